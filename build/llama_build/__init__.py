@@ -1,0 +1,1 @@
+"""`llama-build`: turns the rows of natives.csv into wheels."""
