@@ -1,0 +1,1 @@
+"""llama.cpp for Python. Importing this package opens no library."""
