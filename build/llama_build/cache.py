@@ -58,16 +58,20 @@ def locked(path: Path) -> Iterator[None]:
         lock.release()
 
 
+def is_complete(path: Path) -> bool:
+    return (path / _COMPLETE).exists()
+
+
 def entry(path: Path, fill: Callable[[Path], object]) -> Path:
     """The folder `path`, which `fill` writes if it is not there yet.
 
     Toolchains cannot be moved, so an entry is filled in place and counts only once it is marked
     complete. Whatever an interrupted attempt left is discarded.
     """
-    if (path / _COMPLETE).exists():
+    if is_complete(path):
         return path
     with locked(path):
-        if not (path / _COMPLETE).exists():
+        if not is_complete(path):
             shutil.rmtree(path, ignore_errors=True)
             path.mkdir()
             try:

@@ -1,6 +1,6 @@
 # The one project behind every native wheel. llama-build passes the NATIVES_* variables and
 # upstream's own options, all taken from the row's recipes.
-cmake_minimum_required(VERSION 3.28)
+cmake_minimum_required(VERSION 3.24)
 project(natives C CXX)
 
 foreach(name NATIVES_SOURCE NATIVES_FOLDER NATIVES_KIND NATIVES_TARGETS NATIVES_SYMBOL_VERSION)
@@ -55,6 +55,7 @@ endif()
 
 add_custom_target(natives ALL)
 add_dependencies(natives ${NATIVES_TARGETS})
+set_target_properties(${NATIVES_TARGETS} PROPERTIES PUBLIC_HEADER "" PRIVATE_HEADER "")
 install(TARGETS ${NATIVES_TARGETS}
         LIBRARY DESTINATION "${NATIVES_FOLDER}" COMPONENT natives
         RUNTIME DESTINATION "${NATIVES_FOLDER}" COMPONENT natives)

@@ -1,0 +1,74 @@
+"""`llama-build matrix`: show the rows, and hold the generated files to them."""
+
+import argparse
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from llama_build.errors import BuildError, UsageError
+from llama_build.files import read_text, write_text
+from llama_build.generated import generated_files
+from llama_build.matrix import Row, read_matrix
+from llama_build.progress import say
+from llama_build.project import Project, find_project
+from llama_build.recipes import Recipes, read_recipes
+from llama_build.requirements import extras
+from llama_build.source import prepare_source
+from llama_build.toolchain import read_toolchain
+
+# The extras that no row stands behind.
+_OWN_EXTRAS = ("build",)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    project = find_project()
+    recipes = read_recipes(project.root / "recipes")
+    matrix = read_matrix(arguments.file or project.root / "natives.csv", recipes)
+    if arguments.write:
+        if not project.is_checkout or arguments.file:
+            raise UsageError("--write works on a checkout's own natives.csv")
+        for path, text in _stale(project, recipes, matrix).items():
+            write_text(path, text)
+            say(f"wrote {path}")
+    if arguments.check:
+        _check(project, recipes, matrix)
+        say(f"{len(matrix)} rows; all that derives from them is current")
+    records = [_record(project, row) for row in matrix]
+    if arguments.json:
+        print(json.dumps(records, indent=2))
+    elif not (arguments.check or arguments.write):
+        for record in records:
+            line = "{platform:<18} {backend:<10} {kind:<8} {distribution}".format_map(record)
+            print(line + (" (opt-in)" if record["optin"] else ""))
+
+
+def _record(project: Project, row: Row) -> dict[str, object]:
+    return {
+        "platform": row.platform.name,
+        "backend": row.backend.name,
+        "kind": row.backend.kind,
+        "optin": row.optin,
+        "distribution": project.distribution(row.backend.name),
+        "tag": f"py3-none-{row.platform.tag}",
+    }
+
+
+def _stale(project: Project, recipes: Recipes, matrix: Sequence[Row]) -> dict[Path, str]:
+    files = generated_files(project, matrix, prepare_source(recipes))
+    return {p: text for p, text in files.items() if not p.exists() or read_text(p) != text}
+
+
+def _check(project: Project, recipes: Recipes, matrix: Sequence[Row]) -> None:
+    for row in matrix:
+        layer = row.platform.layer + row.backend.layer
+        for name in (layer + row.backend.system_layers[row.platform.system]).toolchains:
+            read_toolchain(recipes, name, row.platform)
+    declared, derived = project.metadata.table("optional-dependencies"), extras(project, matrix)
+    findings = [
+        *(f"the extra {n} has no row" for n in declared.data if n not in (*derived, *_OWN_EXTRAS)),
+        *(f"the backend {name} has no extra" for name in derived if name not in declared.data),
+        *(f"{path} is out of date" for path in _stale(project, recipes, matrix)),
+    ]
+    if findings:
+        fix = "fix: correct natives.csv, or run `llama-build matrix --write`"
+        raise BuildError("\n  ".join(["the project disagrees with the matrix:", *findings, fix]))

@@ -1,0 +1,78 @@
+"""Reading files that people edit, and writing files whole or not at all."""
+
+import codecs
+import hashlib
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from llama_build.errors import BuildError
+from llama_loader.manifest import record_of
+
+
+def read_text(path: Path) -> str:
+    """The text as an editor or a spreadsheet may have saved it, with plain line ends."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise BuildError(f"cannot read {path}: {error.strerror}") from error
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
+    elif b"\0" in data[:2]:
+        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    else:
+        encoding = "utf-8-sig"
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", errors="replace")
+    if "\0" in text:
+        raise BuildError(f"{path} is not a text file. From a spreadsheet, save it as CSV.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A scratch file that becomes `path` if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        yield scratch
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(text.encode())
+
+
+def copy_into(folder: Path, file: Path) -> Path:
+    """Copy `file` with its time, unless an earlier copy is still there."""
+    target = folder / file.name
+    if not (target.exists() and _stamp(target) == _stamp(file)):
+        with replacing(target) as scratch:
+            shutil.copy2(file, scratch)
+    return target
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+def files_under(folder: Path) -> list[Path]:
+    return sorted(
+        path for path in folder.rglob("*") if path.is_file() and "__pycache__" not in path.parts
+    )
+
+
+def digest_of(root: Path, files: list[Path]) -> str:
+    """One hash of the files' contents and their names under `root`."""
+    lines = (f"{path.relative_to(root).as_posix()} {record_of(path).sha256}" for path in files)
+    return hashlib.sha256("\n".join(lines).encode(errors="surrogateescape")).hexdigest()

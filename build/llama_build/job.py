@@ -1,0 +1,124 @@
+"""One wheel to build: a row, its recipes and the user's options, resolved into plain values."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from llama_build.errors import UsageError
+from llama_build.matrix import Row
+from llama_build.project import Project
+from llama_build.recipes import Architectures, Layer, Recipes
+from llama_build.requirements import wheel_requirements
+from llama_build.source import Source
+from llama_build.toolchain import Toolchain, read_toolchain
+from llama_loader.host import detect_host
+from llama_loader.manifest import folder_name
+from llama_loader.text import choices
+
+
+@dataclass(frozen=True)
+class Options:
+    host_only: bool = False
+    architectures: tuple[str, ...] = ()
+    local_version: str = ""
+
+
+@dataclass(frozen=True)
+class Job:
+    row: Row
+    source: Source
+    distribution: str
+    version: str
+    requirements: list[str]
+    layer: Layer
+    cmake: dict[str, str]
+    toolchains: list[Toolchain]
+    variants: dict[str, tuple[str, ...]]
+    architectures: tuple[str, ...]
+    build_id: str
+
+    @property
+    def folder(self) -> str:
+        return folder_name(self.row.backend.name)
+
+    @property
+    def symbol_version(self) -> str:
+        return self.cmake["NATIVES_SYMBOL_VERSION"]
+
+
+def plan_job(
+    project: Project,
+    recipes: Recipes,
+    matrix: Sequence[Row],
+    row: Row,
+    source: Source,
+    options: Options,
+) -> Job:
+    backend, platform = row.backend, row.platform
+    layer = recipes.upstream.layer + platform.layer + backend.layer
+    layer += backend.system_layers[platform.system]
+    cmake, targets, local = dict(layer.cmake), list(backend.targets), [options.local_version]
+
+    variants: dict[str, tuple[str, ...]] = {}
+    if backend.kind == "library":
+        variants = _host_variants(platform.variants) if options.host_only else platform.variants
+        cmake["GGML_CPU_VARIANTS"] = ";".join(variants)
+        targets += [f"ggml-cpu-{name}" for name in variants]
+        local.append("host" if options.host_only else "")
+
+    architectures: tuple[str, ...] = ()
+    if known := backend.architectures:
+        architectures = _narrow(known, options.architectures, backend.name)
+        spelled = [
+            *map(known.each.format, architectures[:-1]),
+            known.newest.format(architectures[-1]),
+        ]
+        cmake[known.option] = ";".join(spelled)
+        if architectures != known.supported:
+            local += map(known.label.format, architectures)
+
+    cmake |= {
+        "LLAMA_BUILD_COMMIT": source.commit,
+        "LLAMA_BUILD_NUMBER": "0",
+        "NATIVES_FOLDER": folder_name(backend.name),
+        "NATIVES_KIND": backend.kind,
+        "NATIVES_SOURCE": "{source}",
+        "NATIVES_SYMBOL_VERSION": f"LLAMA_{source.abi[:12]}",
+        "NATIVES_TARGETS": ";".join(targets),
+    }
+    abi_options = {name: cmake.get(name) for name in recipes.upstream.abi_options}
+    identity = [source.identity, source.patches, platform.name, abi_options]
+    return Job(
+        row=row,
+        source=source,
+        distribution=project.distribution(backend.name),
+        version=with_local(project.version, *local),
+        requirements=wheel_requirements(project, matrix, backend),
+        layer=layer,
+        cmake=cmake,
+        toolchains=[read_toolchain(recipes, name, platform) for name in layer.toolchains],
+        variants=variants,
+        architectures=architectures,
+        build_id=hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest(),
+    )
+
+
+def with_local(version: str, *labels: str) -> str:
+    local = ".".join(filter(None, labels))
+    return f"{version}+{local}" if local else version
+
+
+def _host_variants(variants: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+    features = detect_host().cpu_features
+    usable = [name for name, needed in variants.items() if features.issuperset(needed)]
+    return {name: variants[name] for name in (usable[0], usable[-1])}
+
+
+def _narrow(known: Architectures, wanted: Sequence[str], backend: str) -> tuple[str, ...]:
+    for name in wanted:
+        if name not in known.supported:
+            raise UsageError(
+                f"{backend} has no architecture {name!r}. {choices(name, known.supported)}"
+            )
+    return tuple(name for name in known.supported if not wanted or name in wanted)

@@ -1,0 +1,58 @@
+"""`catalog.json`: the pin, the rows and the backends' facts, as `llama-build matrix` wrote them."""
+
+from __future__ import annotations
+
+import json
+import os
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from llama_loader.facts import Facts, read_facts
+
+
+@dataclass(frozen=True)
+class Catalog:
+    prefix: str
+    version: str
+    abi: str
+    commit: str
+    rows: list[dict[str, Any]]
+    platforms: dict[str, dict[str, Any]]
+    backends: dict[str, dict[str, Any]]
+
+    def row(self, platform: str, backend: str) -> dict[str, Any] | None:
+        wanted = (platform, backend)
+        return next((row for row in self.rows if (row["platform"], row["backend"]) == wanted), None)
+
+    def facts(self, backend: str, platform: str, overrides: dict[str, Any] | None = None) -> Facts:
+        """The backend's facts on `platform`, under those of a module's own manifest."""
+        row = self.row(platform, backend) or {}
+        known = {**self.backends.get(backend, {}), **row.get("loader", {})}
+        return read_facts(backend, {**known, **(overrides or {})})
+
+    def variants(self, platform: str) -> dict[str, tuple[str, ...]]:
+        """The CPU features that each variant needs, from the slowest variant to the fastest."""
+        variants = self.platforms.get(platform, {}).get("variants", {})
+        return {name: tuple(features) for name, features in variants.items()}
+
+    def install_command(self, *extras: str, force: bool = False) -> str:
+        """Pinned and off the public index, where our names are not ours."""
+        options = "--force-reinstall " if force else ""
+        requirement = f"{self.prefix}[{','.join(extras)}]=={self.version}"
+        return f'pip install {options}--no-index --find-links WHEEL_DIR "{requirement}"'
+
+
+@cache
+def catalog() -> Catalog:
+    with open(os.path.join(os.path.dirname(__file__), "catalog.json"), encoding="utf-8") as file:
+        data = json.load(file)
+    return Catalog(
+        prefix=data["prefix"],
+        version=data["version"],
+        abi=data["abi"],
+        commit=data["upstream"]["commit"],
+        rows=data["rows"],
+        platforms=data["platforms"],
+        backends=data["backends"],
+    )

@@ -1,0 +1,189 @@
+"""`natives.json`: the one definition of its format, for the loader and the builder."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from llama_loader.errors import NativesError
+from llama_loader.facts import read_facts
+from llama_loader.shapes import ShapeError, expect, field, inside, records, texts
+from llama_loader.text import printable
+
+FILE_NAME = "natives.json"
+FORMAT = 1
+FOLDER_PREFIX = "llama_natives_"
+BACKEND_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+_MAX_BYTES = 1_000_000
+_MAX_DEPTH = 32
+
+
+class ManifestError(NativesError):
+    """A manifest cannot be used. `newer` is set when a later release would read it."""
+
+    newer = False
+
+
+@dataclass(frozen=True)
+class FileRecord:
+    size: int
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Manifest:
+    name: str
+    kind: str
+    version: str
+    platform: str
+    abi: str
+    build_id: str
+    commit: str
+    upstream_version: str
+    patches: tuple[tuple[str, str], ...]
+    files: dict[str, FileRecord]
+    # The rest is optional. Where it is absent, the catalog answers.
+    loader: dict[str, Any]
+    variants: dict[str, tuple[str, ...]]
+    optin: bool | None = None
+    glibc: str = ""
+    isolated: bool = False
+    architectures: tuple[str, ...] = ()
+
+    def to_json(self) -> str:
+        optional = {
+            "optin": self.optin,
+            "glibc": self.glibc,
+            "isolated": self.isolated,
+            "architectures": self.architectures,
+            "variants": self.variants,
+            "loader": self.loader,
+        }
+        document = {
+            "format": FORMAT,
+            "name": self.name,
+            "kind": self.kind,
+            "version": self.version,
+            "platform": self.platform,
+            "abi": self.abi,
+            "build_id": self.build_id,
+            "upstream": {"commit": self.commit, "version": self.upstream_version},
+            "patches": [{"name": name, "sha256": sha256} for name, sha256 in self.patches],
+            **{key: value for key, value in optional.items() if value not in (None, "", {}, ())},
+            "files": {path: vars(record) for path, record in sorted(self.files.items())},
+        }
+        return json.dumps(document, indent=2) + "\n"
+
+
+def folder_name(backend: str) -> str:
+    return FOLDER_PREFIX + backend.replace("-", "_")
+
+
+def record_of(path: Path) -> FileRecord:
+    """The size and hash of the file as it is now."""
+    import hashlib
+
+    digest, size = hashlib.sha256(), 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+            size += len(block)
+    return FileRecord(size, digest.hexdigest())
+
+
+def read_manifest(path: Path) -> Manifest:
+    try:
+        # Opening a pipe would wait for ever.
+        if not path.is_file():
+            raise ManifestError(f"{path} is not a regular file")
+        with path.open("rb") as file:
+            data = file.read(_MAX_BYTES + 1)
+    except OSError as error:
+        raise ManifestError(f"{path} cannot be read: {error.strerror}") from error
+    return parse_manifest(data, str(path))
+
+
+def parse_manifest(data: bytes, where: str) -> Manifest:
+    try:
+        document = _decode(data)
+        number = field(document, "format", int)
+        if number > FORMAT:
+            newer = ManifestError(
+                f"{where} has format {number}, newer than this loader's format {FORMAT}"
+            )
+            newer.newer = True
+            raise newer
+        if number < 1:
+            raise ShapeError(f"there is no format {number}")
+        return _manifest(document)
+    except ValueError as error:
+        raise ManifestError(f"{where} is not a valid manifest: {printable(str(error))}") from error
+
+
+def _decode(data: bytes) -> dict[str, Any]:
+    if len(data) > _MAX_BYTES:
+        raise ShapeError("it is larger than 1 MB")
+    try:
+        text = data.decode(json.detect_encoding(data))
+        if not text.strip():
+            raise ShapeError("it is empty")
+        _check_depth(text)
+        document = json.loads(text)
+    except (json.JSONDecodeError, UnicodeError) as error:
+        raise ShapeError(f"it is not JSON ({error})") from error
+    if not isinstance(document, dict):
+        raise ShapeError("it must be a JSON object")
+    return document
+
+
+def _check_depth(text: str) -> None:
+    """json recurses in C, which can overflow a thread's stack before Python's limit is reached."""
+    outside_strings = "".join(re.sub(r"\\.", "", text).split('"')[::2])
+    depth = 0
+    for bracket in re.findall(r"[][{}]", outside_strings):
+        depth += 1 if bracket in "[{" else -1
+        if depth > _MAX_DEPTH:
+            raise ShapeError(f"it is nested more than {_MAX_DEPTH} levels deep")
+
+
+def _manifest(document: dict[str, Any]) -> Manifest:
+    name, kind = field(document, "name", str), field(document, "kind", str)
+    if not BACKEND_NAME.fullmatch(name):
+        raise ShapeError(f'"name" must be a backend name, not {name[:80]!r}')
+    if kind not in ("library", "module"):
+        raise ShapeError(f'"kind" must be "library" or "module", not {kind[:80]!r}')
+    upstream = field(document, "upstream", dict)
+    loader = field(document, "loader", dict, {})
+    read_facts(name, loader)
+    variants = field(document, "variants", dict, {})
+    return Manifest(
+        name=name,
+        kind=kind,
+        version=field(document, "version", str),
+        platform=field(document, "platform", str),
+        abi=field(document, "abi", str),
+        build_id=field(document, "build_id", str),
+        commit=field(upstream, "commit", str),
+        upstream_version=field(upstream, "version", str),
+        patches=tuple(
+            (field(patch, "name", str), field(patch, "sha256", str))
+            for patch in records(document, "patches")
+        ),
+        files={
+            inside(path): _file_record(expect(record, dict, path))
+            for path, record in field(document, "files", dict).items()
+        },
+        loader=loader,
+        variants={printable(variant): texts(variants, variant) for variant in variants},
+        optin=field(document, "optin", bool) if "optin" in document else None,
+        glibc=field(document, "glibc", str, ""),
+        isolated=field(document, "isolated", bool, False),
+        architectures=texts(document, "architectures"),
+    )
+
+
+def _file_record(record: dict[str, Any]) -> FileRecord:
+    return FileRecord(field(record, "size", int), field(record, "sha256", str))

@@ -1,0 +1,44 @@
+"""Typed reading of JSON that anyone may have edited."""
+
+from __future__ import annotations
+
+from typing import Any, TypeVar, cast
+
+from llama_loader.text import printable
+
+_T = TypeVar("_T")
+_NAMES = {str: "text", int: "a whole number", bool: "true or false", list: "a list"}
+
+
+class ShapeError(ValueError):
+    """A value is absent or of the wrong type. The text names it."""
+
+
+def expect(value: object, kind: type[_T], where: str) -> _T:
+    if type(value) is not kind:
+        raise ShapeError(f'"{where[:80]}" must be {_NAMES.get(kind, "an object")}')
+    return cast(_T, printable(value)) if isinstance(value, str) else value
+
+
+def field(record: dict[str, Any], key: str, kind: type[_T], default: _T | None = None) -> _T:
+    if key in record:
+        return expect(record[key], kind, key)
+    if default is None:
+        raise ShapeError(f'"{key}" is missing')
+    return default
+
+
+def texts(record: dict[str, Any], key: str) -> tuple[str, ...]:
+    return tuple(expect(item, str, f"{key}[]") for item in field(record, key, list, []))
+
+
+def records(record: dict[str, Any], key: str) -> list[dict[str, Any]]:
+    return [expect(item, dict, f"{key}[]") for item in field(record, key, list, [])]
+
+
+def inside(path: str) -> str:
+    """`path`, if it is a plain relative path on every operating system."""
+    parts = path.split("/")
+    if {"", ".", ".."} & set(parts) or {"\\", ":"} & set(path) or not path.isprintable():
+        raise ShapeError(f"the path {path[:80]!a} does not stay inside its folder")
+    return path

@@ -1,0 +1,30 @@
+"""The shape of the loader's messages."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+
+def printable(text: str, keep: str = "") -> str:
+    """`text` with control codes spelled out, since manifests and drivers write part of it."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text)
+
+
+def explain(headline: str, **details: object) -> str:
+    """A headline, then one aligned line for each detail that is not empty."""
+    rows = {f"{label}:": str(value) for label, value in details.items() if value}
+    width = max(map(len, rows), default=0)
+    lines = [f"  {label:<{width}} {printable(value)}" for label, value in rows.items()]
+    return "\n".join([printable(headline, keep="\n"), *lines])
+
+
+def choices(wrong: str, valid: Iterable[str]) -> str:
+    """The valid values, the nearest to `wrong` pointed out."""
+    import difflib
+
+    names = list(valid)
+    nearest = difflib.get_close_matches(wrong, names, n=1, cutoff=0.4)
+    guess = f"Did you mean {nearest[0]}? " if nearest else ""
+    return f"{guess}Valid: {', '.join(names)}."
