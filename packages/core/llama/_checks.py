@@ -1,0 +1,57 @@
+"""Checks of arguments bound for C. ctypes wraps a number that is out of range, silently."""
+
+import numbers
+import operator
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+INT32_MAX = 2**31 - 1
+
+
+def integer(name: str, value: Any, low: int, high: int = INT32_MAX) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    number = operator.index(value)
+    if not low <= number <= high:
+        raise ValueError(f"{name} must be from {low} to {high}, not {number}")
+    return number
+
+
+def real(name: str, value: object, low: float, high: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    if not low <= float(value) <= high:
+        raise ValueError(f"{name} must be from {low} to {high}, not {value}")
+    return float(value)
+
+
+def text(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be a str, not {type(value).__name__}")
+    return value
+
+
+def items(name: str, value: object, kind: str) -> list[Any]:
+    """A list of `value`. Strings and mappings iterate too, but never as their caller meant."""
+    if isinstance(value, str | bytes | bytearray | Mapping) or not isinstance(value, Iterable):
+        raise TypeError(f"{name} must be a list of {kind}, not {type(value).__name__}")
+    return list(value)
+
+
+def texts(name: str, value: object) -> list[str]:
+    return [text(f"{name}[{n}]", each) for n, each in enumerate(items(name, value, "str"))]
+
+
+def messages(value: object) -> list[Mapping[str, object]]:
+    """Templates write a missing key as nothing, so a misspelled one would go unnoticed."""
+    listed = items("messages", value, "dicts")
+    if not listed:
+        raise ValueError("messages is empty: there is nothing to answer")
+    for n, message in enumerate(listed):
+        if not isinstance(message, Mapping):
+            raise TypeError(f"messages[{n}] must be a dict, not {type(message).__name__}")
+        for key in ("role", "content"):
+            if key not in message:
+                raise ValueError(f"messages[{n}] has no {key!r}; its keys are {list(message)}")
+            text(f"messages[{n}][{key!r}]", message[key])
+    return [dict(message) for message in listed]
