@@ -18,7 +18,7 @@ _COMPLETE = ".complete"
 
 
 def cache_root() -> Path:
-    """`LLAMA_BUILD_CACHE`, else the user's cache folder. Links are resolved: ninja loops on them."""
+    """`LLAMA_BUILD_CACHE`, else the user's cache folder. Resolved: ninja loops on links."""
     named = os.environ.get("LLAMA_BUILD_CACHE", "").strip()
     if named:
         return Path(named).expanduser().resolve()

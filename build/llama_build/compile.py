@@ -42,7 +42,7 @@ def compile_key(project: Project, job: Job) -> str:
 
 
 def compile_wheel(project: Project, job: Job) -> Path:
-    """The work folder outlives a failure, so that the next attempt goes on where this one ended."""
+    """The work folder outlives a failure, so that the next attempt goes on from there."""
     label = f"{job.row.backend.name}-{job.row.platform.name}-{compile_key(project, job)}"
     root = cache.cache_root()
     if any(character.isspace() for character in str(root)):

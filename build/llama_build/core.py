@@ -24,7 +24,7 @@ _DATA = ("README.md", "natives.csv", "packages/natives", "pyproject.toml", "reci
 
 
 def core_wheel(project: Project, matrix: Sequence[Row], source: Source, local: str = "") -> Path:
-    """Its extras, catalog and `capi` are generated afresh, so it fits natives built from `source`."""
+    """Its extras, catalog and `capi` are generated afresh, to fit natives built from `source`."""
     with tempfile.TemporaryDirectory() as scratch:
         staged = _stage(project, Path(scratch))
         content = [digest_of(staged.root, files_under(staged.root)), local]

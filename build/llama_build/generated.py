@@ -62,7 +62,7 @@ def _fill(path: Path, block: re.Pattern[str], content: str) -> str:
 
 
 def _catalog(project: Project, matrix: Sequence[Row], source: Source) -> str:
-    backends = {}
+    backends: dict[str, object] = {}
     for row in matrix:
         backends |= {row.backend.name: row.backend.loader, **row.backend.bundled}
     document = {

@@ -1,6 +1,5 @@
 """Runs the build's programs: all their output goes to a log, and a failure shows its cause."""
 
-import re
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -9,7 +8,8 @@ from pathlib import Path
 from llama_build.errors import BuildError
 from llama_build.progress import Progress
 
-_CAUSE = re.compile(r"^FAILED: |^CMake Error|^ERROR: |^fatal: |\berror\b ?:", re.IGNORECASE)
+# How ninja, CMake and pip each begin a failure, the most telling first.
+_CAUSES = ("FAILED: ", "CMake Error", "ERROR: ")
 _EXCERPT_LINES = 30
 _EXCERPT_WIDTH = 300
 
@@ -82,7 +82,8 @@ def _follow(process: "subprocess.Popen[str]", progress: Progress, log: Path | No
 
 def excerpt(lines: Sequence[str]) -> str:
     """The lines from the first error on. The end of a parallel build's output is about others."""
-    first = next((index for index, line in enumerate(lines) if _CAUSE.search(line)), None)
+    starts = (n for cause in _CAUSES for n, line in enumerate(lines) if line.startswith(cause))
+    first = next(starts, None)
     shown = lines[-_EXCERPT_LINES:] if first is None else lines[first : first + _EXCERPT_LINES]
     return "\n".join(f"  {_shorten(line.rstrip())}" for line in shown)
 

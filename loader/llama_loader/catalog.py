@@ -25,6 +25,9 @@ class Catalog:
         wanted = (platform, backend)
         return next((row for row in self.rows if (row["platform"], row["backend"]) == wanted), None)
 
+    def is_optin(self, backend: str, platform: str) -> bool:
+        return bool((self.row(platform, backend) or {}).get("optin"))
+
     def facts(self, backend: str, platform: str, overrides: dict[str, Any] | None = None) -> Facts:
         """The backend's facts on `platform`, under those of a module's own manifest."""
         row = self.row(platform, backend) or {}
@@ -41,6 +44,11 @@ class Catalog:
         options = "--force-reinstall " if force else ""
         requirement = f"{self.prefix}[{','.join(extras)}]=={self.version}"
         return f'pip install {options}--no-index --find-links WHEEL_DIR "{requirement}"'
+
+    def mend(self, backend: str, in_directory: bool) -> str:
+        """How to get good natives in place of damaged or ill-fitting ones."""
+        command = self.install_command(backend, force=True)
+        return f"{command}, then `llama export` the directory again" if in_directory else command
 
 
 @cache

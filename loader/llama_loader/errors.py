@@ -1,8 +1,13 @@
 """Every error and warning of the loader."""
 
+from llama_loader.text import printable
+
 
 class NativesError(RuntimeError):
     """The natives cannot be loaded. The text says what, where, why and what to do."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(printable(message, keep="\n"))
 
 
 class NativesWarning(RuntimeWarning):

@@ -59,7 +59,8 @@ class Manifest:
             "glibc": self.glibc,
             "isolated": self.isolated,
             "architectures": self.architectures,
-            "variants": self.variants,
+            # A list, since their order matters and tools may sort an object's keys.
+            "variants": tuple({"name": n, "needs": needs} for n, needs in self.variants.items()),
             "loader": self.loader,
         }
         document = {
@@ -158,7 +159,6 @@ def _manifest(document: dict[str, Any]) -> Manifest:
     upstream = field(document, "upstream", dict)
     loader = field(document, "loader", dict, {})
     read_facts(name, loader)
-    variants = field(document, "variants", dict, {})
     return Manifest(
         name=name,
         kind=kind,
@@ -177,7 +177,7 @@ def _manifest(document: dict[str, Any]) -> Manifest:
             for path, record in field(document, "files", dict).items()
         },
         loader=loader,
-        variants={printable(variant): texts(variants, variant) for variant in variants},
+        variants={field(v, "name", str): texts(v, "needs") for v in records(document, "variants")},
         optin=field(document, "optin", bool) if "optin" in document else None,
         glibc=field(document, "glibc", str, ""),
         isolated=field(document, "isolated", bool, False),

@@ -12,7 +12,7 @@ def printable(text: str, keep: str = "") -> str:
     return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text)
 
 
-def explain(headline: str, **details: object) -> str:
+def explain(headline: str, /, **details: object) -> str:
     """A headline, then one aligned line for each detail that is not empty."""
     rows = {f"{label}:": str(value) for label, value in details.items() if value}
     width = max(map(len, rows), default=0)

@@ -1,0 +1,82 @@
+"""What is checked about a file before it is opened."""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+import sys
+from pathlib import Path
+
+from llama_loader.elf import ElfError, read_elf
+from llama_loader.found import Defect
+from llama_loader.host import Host
+from llama_loader.manifest import Manifest
+
+_LIBC = {"linux": "glibc", "musllinux": "musl"}
+
+
+def platform_defect(platform: str, glibc: str, host: Host) -> Defect | None:
+    system, _, architecture = platform.partition("-")
+    fix = f"use natives that were built for {host.platform}"
+    if architecture != host.architecture and {system, host.system} <= _LIBC.keys():
+        problem = f"the wrong architecture: built for {platform}, while this is {host.platform}"
+    elif system != host.system and {system, host.system} <= _LIBC.keys():
+        problem = f"the wrong libc: built for {_LIBC[system]}, while this has {_LIBC[host.system]}"
+    elif platform != host.platform:
+        problem = f"the wrong platform: built for {platform}, while this is {host.platform}"
+    elif host.glibc and _numbers(glibc) > _numbers(host.glibc):
+        problem = f"glibc is too old: {glibc} or newer is needed, while this has {host.glibc}"
+        fix = "use a newer distribution, or build the natives on this one"
+    else:
+        return None
+    return Defect("mismatch", problem, fix)
+
+
+def damaged_files(folder: Path, manifest: Manifest) -> dict[str, str]:
+    """Each listed file that is absent or has another size, with a sentence that says so."""
+    damage = {}
+    for name, record in manifest.files.items():
+        try:
+            status = os.stat(os.path.join(folder, name))
+        except (OSError, ValueError):
+            damage[name] = f"{name} is missing"
+            continue
+        if not stat.S_ISREG(status.st_mode):
+            damage[name] = f"{name} is not a regular file"
+        elif status.st_size != record.size:
+            damage[name] = f"{name} has {status.st_size} bytes instead of {record.size}"
+    return damage
+
+
+def binary_defect(path: Path, host: Host, fix: str) -> Defect | None:
+    """What the file itself says, whatever a manifest claims. `fix` mends a damaged one."""
+    if host.system not in _LIBC:
+        return None
+    try:
+        elf = read_elf(path)
+    except ElfError as error:
+        return Defect("damaged", f"{path.name} {error}", fix)
+    system = host.system
+    if "libc.so.6" in elf.needed:
+        system = "linux"
+    elif any(name == "libc.so" or name.startswith("libc.musl") for name in elf.needed):
+        system = "musllinux"
+    versions = [name[6:] for name in elf.versions_needed if name.startswith("GLIBC_")]
+    glibc = max(versions, key=_numbers, default="")
+    return platform_defect(f"{system}-{elf.architecture}", glibc, host) or _mount_defect(path)
+
+
+def _mount_defect(path: Path) -> Defect | None:
+    """The system's own words for this are "failed to map segment from shared object"."""
+    if sys.platform == "linux" and os.statvfs(path).f_flag & os.ST_NOEXEC:
+        return Defect(
+            "damaged",
+            "its file system is mounted noexec, so no code in it can run",
+            "move the natives to another file system (`llama export DIR`), or remount it with exec",
+        )
+    return None
+
+
+def _numbers(version: str) -> tuple[int, ...]:
+    return tuple(int(number) for number in re.findall(r"[0-9]{1,9}", version))

@@ -1,0 +1,108 @@
+"""Examines one `llama_natives_<backend>` folder by its manifest."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from llama_loader.catalog import Catalog
+from llama_loader.checks import binary_defect, damaged_files, platform_defect
+from llama_loader.found import CORE_LIBRARIES, Defect, LibrarySet, Module, Variant
+from llama_loader.host import Host
+from llama_loader.manifest import (
+    FILE_NAME,
+    FOLDER_PREFIX,
+    Manifest,
+    ManifestError,
+    read_manifest,
+)
+from llama_loader.text import printable
+
+Finding = LibrarySet | Module
+
+
+def examine_folder(folder: Path, host: Host, catalog: Catalog, named: bool) -> list[Finding]:
+    """A library set comes with the modules that it bundles. `named`: in the user's directory."""
+    try:
+        manifest = read_manifest(folder / FILE_NAME)
+    except ManifestError as error:
+        name = printable(folder.name.removeprefix(FOLDER_PREFIX).replace("_", "-"))
+        if error.newer:
+            defect = Defect("mismatch", str(error), f"upgrade {catalog.prefix} to their version")
+        else:
+            defect = Defect("damaged", str(error), catalog.mend(name, named))
+        if name == "cpu" or os.path.exists(folder / host.library(CORE_LIBRARIES[0])):
+            return [LibrarySet(folder, defect=defect)]
+        facts, optin = catalog.facts(name, host.platform), catalog.is_optin(name, host.platform)
+        return [Module(name, folder / host.module(facts.library), facts, None, optin, defect)]
+    return _Folder(folder, manifest, host, catalog, named).findings()
+
+
+class _Folder:
+    def __init__(
+        self, path: Path, manifest: Manifest, host: Host, catalog: Catalog, named: bool
+    ) -> None:
+        self._path, self._manifest, self._host, self._catalog = path, manifest, host, catalog
+        self._fix = catalog.mend(manifest.name, named)
+        self._misfit = platform_defect(manifest.platform, manifest.glibc, host)
+        self._damage = damaged_files(path, manifest)
+
+    def findings(self) -> list[Finding]:
+        if self._manifest.kind == "module":
+            return [self._module()]
+        variants, bundled = self._variants(), self._bundled()
+        names = [self._host.library(stem) for stem in CORE_LIBRARIES]
+        needed = {*names, *(module.path.name for module in bundled)}
+        needed |= {variant.path.name for variant in variants if variant.path}
+        library_set = LibrarySet(
+            self._path,
+            self._manifest,
+            self._manifest.commit,
+            tuple(self._path / name for name in names),
+            variants,
+            next(filter(None, map(self._defect, names)), None),
+            damaged_extras={
+                name: text for name, text in self._damage.items() if name not in needed
+            },
+        )
+        return [library_set, *bundled]
+
+    def _defect(self, name: str) -> Defect | None:
+        if self._misfit:
+            return self._misfit
+        if name not in self._manifest.files:
+            return Defect("damaged", f"{FILE_NAME} does not list {name}", self._fix)
+        if name in self._damage:
+            return Defect("damaged", self._damage[name], self._fix)
+        return binary_defect(self._path / name, self._host, self._fix)
+
+    def _variants(self) -> tuple[Variant, ...]:
+        known = self._manifest.variants or self._catalog.variants(self._host.platform)
+        files = {name: self._host.module(f"ggml-cpu-{name}") for name in known}
+        return tuple(
+            Variant(name, self._path / file, known[name], self._defect(file))
+            for name, file in files.items()
+            if file in self._manifest.files
+        )
+
+    def _bundled(self) -> list[Module]:
+        modules = []
+        for name in self._catalog.backends:
+            facts = self._catalog.facts(name, self._host.platform)
+            file = self._host.module(facts.library)
+            if file in self._manifest.files:
+                path, defect = self._path / file, self._defect(file)
+                modules.append(Module(name, path, facts, self._manifest, defect=defect))
+        return modules
+
+    def _module(self) -> Module:
+        manifest, platform = self._manifest, self._host.platform
+        facts = self._catalog.facts(manifest.name, platform, manifest.loader)
+        file = self._host.module(facts.library)
+        libraries = [name for name in manifest.files if name.endswith(Path(file).suffix)]
+        if len(libraries) == 1:
+            file = libraries[0]
+        optin = manifest.optin
+        if optin is None:
+            optin = self._catalog.is_optin(manifest.name, platform)
+        return Module(manifest.name, self._path / file, facts, manifest, optin, self._defect(file))

@@ -1,0 +1,127 @@
+"""What the search found and the probes saw: the planner's input, as plain records."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from llama_loader.catalog import Catalog
+from llama_loader.facts import Facts
+from llama_loader.host import Host
+from llama_loader.manifest import Manifest
+from llama_loader.settings import Settings
+
+# enum ggml_backend_dev_type
+DEVICE_KINDS = {0: "cpu", 1: "gpu", 2: "igpu", 3: "accel"}
+# In the order in which they need each other.
+CORE_LIBRARIES = ("ggml-base", "ggml", "llama", "mtmd")
+
+Stamp = tuple[int, int, int] | None
+
+
+@dataclass(frozen=True)
+class Device:
+    """Something that computes.
+
+    `name` is ggml's ("CPU", "CUDA0"); `kind` is cpu, gpu, igpu or accel; `memory` is in bytes;
+    `id` is the PCI address where the backend knows it.
+    """
+
+    name: str
+    description: str
+    backend: str
+    kind: str
+    memory: int
+    id: str | None
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.description}"
+
+
+@dataclass(frozen=True)
+class Defect:
+    """Why something cannot be used."""
+
+    status: str
+    reason: str
+    fix: str = ""
+    searched: str = ""
+
+
+@dataclass(frozen=True)
+class Variant:
+    """`path` is None for one that is linked in, and `needs` for one that ggml's score rules out."""
+
+    name: str
+    path: Path | None
+    needs: tuple[str, ...] | None
+    defect: Defect | None = None
+
+
+@dataclass(frozen=True)
+class LibrarySet:
+    directory: Path
+    manifest: Manifest | None = None
+    commit: str = ""
+    libraries: tuple[Path, ...] = ()
+    variants: tuple[Variant, ...] = ()
+    defect: Defect | None = None
+    # Without GGML_BACKEND_DL the backends are linked in, and load unasked.
+    has_built_in_gpu: bool = False
+    # The files that loading does not need, such as tools and headers, by relative path.
+    damaged_extras: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Module:
+    """`vendor` are the libraries to open first; `searched` tells where each was looked for."""
+
+    name: str
+    path: Path
+    facts: Facts
+    manifest: Manifest | None = None
+    optin: bool = False
+    defect: Defect | None = None
+    vendor: tuple[Path, ...] = ()
+    searched: dict[str, str] = field(default_factory=dict)
+
+    def no_device(self, detail: str = "") -> Defect:
+        reason = f"it found no usable device ({detail})" if detail else "it found no device"
+        return Defect("no-device", reason, self.facts.device_fix or "check the device's driver")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What a module did when it ran. `rejected` are its devices that failed while others work."""
+
+    defect: Defect | None = None
+    devices: tuple[Device, ...] = ()
+    rejected: dict[str, str] = field(default_factory=dict)
+    passing: bool = False
+
+
+@dataclass(frozen=True)
+class Survey:
+    """All that a plan depends on but the verdicts. `failure` is set when nothing was found."""
+
+    settings: Settings
+    host: Host
+    catalog: Catalog
+    environ: dict[str, str]
+    library_sets: tuple[LibrarySet, ...] = ()
+    modules: tuple[Module, ...] = ()
+    failure: str = ""
+    stamps: dict[Path, Stamp] = field(default_factory=dict)
+
+    def mend(self, backend: str) -> str:
+        return self.catalog.mend(backend, in_directory=self.settings.directory is not None)
+
+
+def stamp(path: str | Path) -> Stamp:
+    """Changes when the file is replaced or written to."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns

@@ -1,0 +1,123 @@
+"""`load()`: find, check, choose, probe and open, once in a process."""
+
+from __future__ import annotations
+
+import os
+import threading
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from llama_loader.discovery import survey
+from llama_loader.errors import NativesError, NativesWarning
+from llama_loader.logs import deferring_interrupts
+from llama_loader.natives import Natives
+from llama_loader.opening import open_natives
+from llama_loader.plan import Plan, make_plan
+from llama_loader.settings import Settings, given_settings
+from llama_loader.text import explain
+
+# The others only steer how a load is made, and cannot contradict one.
+_BINDING_SETTINGS = ("directory", "backends", "cpu", "unchecked", "require", "probe")
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    natives: Natives
+    settings: Settings
+    environ: dict[str, str]
+
+
+_loaded: _Loaded | None = None
+_lock = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    # A child must not inherit a half-made load, nor a lock whose holder is gone.
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
+
+
+def probed_plan(settings: Settings, afresh: bool = False) -> Plan:
+    """All but the opening. `afresh` ignores cached verdicts, and replaces them."""
+    plan = make_plan(survey(settings), {})
+    modules = plan.to_probe()
+    if not (modules and plan.library_set and plan.variant):
+        return plan
+
+    from llama_loader.verdicts import obtain_verdicts
+
+    verdicts = obtain_verdicts(plan.survey, plan.library_set, plan.variant, modules, afresh)
+    return make_plan(plan.survey, verdicts)
+
+
+def load(
+    directory: str | os.PathLike[str] | None = None,
+    *,
+    backends: str | Iterable[str] | None = None,
+    cpu: str | None = None,
+    unchecked: bool | None = None,
+    require: str | None = None,
+    probe: str | bool | None = None,
+) -> Natives:
+    """Load the natives, or return those that are loaded. Thread-safe.
+
+    They come from `directory`, else from LLAMA_NATIVES_DIR, else from the `llama_natives_*`
+    folders on `sys.path`. Each argument overrides its LLAMA_NATIVES_* variable:
+
+    - `backends`: exactly these modules. One that cannot load raises; `["cpu"]` opens none.
+    - `cpu`: this CPU variant.
+    - `unchecked`: accept a library set that does not fit this package, with a warning.
+    - `require`: with `"gpu"`, raise rather than run on the CPU alone.
+    - `probe`: with `"off"`, open modules without trying them in a child process first.
+
+    Raises NativesError, also when a setting contradicts what this process has already loaded.
+    """
+    global _loaded
+    arguments = {
+        "directory": directory,
+        "backends": backends,
+        "cpu": cpu,
+        "unchecked": unchecked,
+        "require": require,
+        "probe": probe,
+    }
+    with _lock:
+        if _loaded:
+            _check_agreement(_loaded, arguments)
+            return _loaded.natives
+        settings = Settings(**given_settings(arguments, os.environ))
+        plan = probed_plan(settings)
+        with deferring_interrupts():
+            plan, natives = open_natives(plan)
+            if natives is None:
+                raise NativesError(plan.error)
+            _loaded = _Loaded(natives, settings, plan.survey.environ)
+    for message in plan.warnings:
+        warnings.warn(message, NativesWarning, stacklevel=2)
+    return natives
+
+
+def current() -> Natives:
+    """The loaded natives, whatever their settings were; else `load()`."""
+    return _loaded.natives if _loaded else load()
+
+
+def _check_agreement(loaded: _Loaded, arguments: Mapping[str, object]) -> None:
+    """A call that says nothing about a setting agrees with it."""
+    changed = {key: value for key, value in os.environ.items() if loaded.environ.get(key) != value}
+    for name, value in given_settings(arguments, changed).items():
+        before = getattr(loaded.settings, name)
+        if name in _BINDING_SETTINGS and value != before:
+            raise NativesError(
+                explain(
+                    "The natives are already loaded with other settings, and libraries cannot be "
+                    "swapped in a live process.",
+                    loaded=f"{name}={_spell(before)}",
+                    requested=f"{name}={_spell(value)}",
+                    fix="call llama.load() with these settings first, or start another process",
+                )
+            )
+
+
+def _spell(value: object) -> object:
+    return ",".join(sorted(value)) or "cpu" if isinstance(value, frozenset) else value

@@ -1,0 +1,174 @@
+"""The one part that opens libraries, by absolute path and in the plan's order."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Sequence
+from ctypes import c_char_p, c_int, c_size_t, c_void_p
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from llama_loader import logs
+from llama_loader.child import DeviceProperties
+from llama_loader.errors import NativesError
+from llama_loader.found import DEVICE_KINDS, Device, Module, Survey, Verdict, stamp
+from llama_loader.intruders import check_for_intruders
+from llama_loader.natives import Natives, find_symbol
+from llama_loader.plan import Plan, make_plan
+from llama_loader.plan_modules import Decision
+from llama_loader.text import explain, printable
+from llama_loader.vendor import load_defect
+
+
+@dataclass(frozen=True)
+class _Backend:
+    """An initialised backend that is not registered yet: its handle, and its devices' by name."""
+
+    handle: c_void_p
+    devices: dict[str, c_void_p]
+
+
+def open_natives(plan: Plan) -> tuple[Plan, Natives | None]:
+    """The plan as it turned out, and the natives unless it has an error.
+
+    A module can still fail here, when it was not probed or its device has gone since. The plan is
+    then made again. Nothing is registered before it is final, so a failure can be retried.
+    """
+    try:
+        library_set, variant = plan.chosen()
+        parts = [library_set.manifest, *(decision.module.manifest for decision in plan.loaded)]
+        _check_unchanged(plan.survey, library_set.libraries)
+        check_for_intruders(library_set.libraries, all(part and part.isolated for part in parts))
+        ggml = _Ggml(plan.survey, library_set.libraries)
+        cpu = ggml.start_cpu(variant.path) if variant.path else None
+
+        backends: dict[Path, _Backend] = {}
+        tried = set()
+        while decision := next((d for d in plan.loaded if d.module.path not in tried), None):
+            path = decision.module.path
+            tried.add(path)
+            verdict, backends[path] = ggml.start_module(decision.module, decision.verdict)
+            plan = make_plan(plan.survey, {**plan.verdicts, path: verdict})
+        plan.chosen()
+
+        built_in = [] if cpu else ggml.registered_devices()
+        for decision in plan.loaded:
+            ggml.register(backends[decision.module.path], decision)
+        if cpu:
+            ggml.call("ggml_backend_register", None, cpu.handle)
+            built_in = [ggml.describe(handle, "cpu") for handle in cpu.devices.values()]
+        # Only now: with no backend registered, this would search the working directory.
+        ggml.call("llama_backend_init", None)
+    except NativesError as error:
+        return replace(plan, error=str(error)), None
+    names = (*(decision.module.name for decision in plan.loaded), "cpu")
+    devices = (*(device for decision in plan.loaded for device in decision.devices), *built_in)
+    return plan, Natives(library_set.directory, variant.name, names, devices, ggml.libraries)
+
+
+def _check_unchanged(survey: Survey, paths: Sequence[Path]) -> None:
+    """An upgrade between the checks and the opening would mix two builds."""
+    for path in paths:
+        if path in survey.stamps and stamp(path) != survey.stamps[path]:
+            headline = f"{path} changed while the natives were loading."
+            raise NativesError(explain(headline, fix="let the installation end, then start again"))
+
+
+class _Ggml:
+    def __init__(self, survey: Survey, paths: Sequence[Path]) -> None:
+        self._survey = survey
+        self.libraries = [self._open_core(path) for path in paths]
+        for setter in ("llama_log_set", "mtmd_helper_log_set"):
+            if address := find_symbol(self.libraries, setter):
+                logs.route(address)
+
+    def call(self, name: str, result: Any, *arguments: Any) -> Any:
+        address = find_symbol(self.libraries, name)
+        if address is None:
+            raise NativesError(f"The library set has no function {name}: it is too old to load.")
+        return ctypes.CFUNCTYPE(result, *map(type, arguments))(address)(*arguments)
+
+    def start_cpu(self, path: Path) -> _Backend:
+        self.libraries.append(self._open_core(path))
+        backend = self._start(self.libraries[-1])
+        if not backend.devices:
+            raise NativesError(
+                explain(f"{path} is not a CPU backend.", fix=self._survey.mend("cpu"))
+            )
+        return backend
+
+    def start_module(self, module: Module, probed: Verdict | None) -> tuple[Verdict, _Backend]:
+        try:
+            library = [self._open(path) for path in (*module.vendor, module.path)][-1]
+        except OSError as error:
+            defect = load_defect(module, printable(str(error)), self._survey.mend(module.name))
+            return Verdict(defect), _Backend(c_void_p(), {})
+        with logs.capture_errors() as errors:
+            backend = self._start(library)
+        if probed is None:
+            devices = [self.describe(handle, module.name) for handle in backend.devices.values()]
+        else:
+            # Asking for all properties would make a CUDA context on every GPU.
+            present = {
+                name: self._text("ggml_backend_dev_description", handle)
+                for name, handle in backend.devices.items()
+            }
+            devices = [d for d in probed.devices if present.get(d.name) == d.description]
+        if not devices and not (module.facts.deviceless and backend.handle):
+            return Verdict(module.no_device(" / ".join(errors[:2]))), backend
+        return replace(probed or Verdict(), devices=tuple(devices)), backend
+
+    def register(self, backend: _Backend, decision: Decision) -> None:
+        """Registering a backend brings all of its devices, so with fewer they go in one by one."""
+        if len(decision.devices) == len(backend.devices):
+            self.call("ggml_backend_register", None, backend.handle)
+        else:
+            for device in decision.devices:
+                self.call("ggml_backend_device_register", None, backend.devices[device.name])
+
+    def registered_devices(self) -> list[Device]:
+        count = self.call("ggml_backend_dev_count", c_size_t)
+        handles = [self.call("ggml_backend_dev_get", c_void_p, c_size_t(i)) for i in range(count)]
+        return [self.describe(c_void_p(handle), "built-in") for handle in handles]
+
+    def describe(self, device: c_void_p, backend: str) -> Device:
+        props = DeviceProperties()
+        self.call("ggml_backend_dev_get_props", None, device, ctypes.pointer(props))
+        kind = DEVICE_KINDS.get(self.call("ggml_backend_dev_type", c_int, device), "accel")
+        # Builds that were accepted unchecked may have no such field.
+        address = _decode(props.id) if kind != "cpu" and not self._survey.settings.unchecked else ""
+        name, description = _decode(props.name), _decode(props.description)
+        backend = "cpu" if name == "CPU" else backend
+        return Device(name, description, backend, kind, props.memory_total, address or None)
+
+    def _open(self, path: Path) -> ctypes.CDLL:
+        _check_unchanged(self._survey, [path])
+        return ctypes.CDLL(str(path))
+
+    def _open_core(self, path: Path) -> ctypes.CDLL:
+        try:
+            return self._open(path)
+        except OSError as error:
+            headline = f"The library set cannot load: {error}."
+            raise NativesError(
+                explain(headline, file=path, fix=self._survey.mend("cpu"))
+            ) from error
+
+    def _start(self, library: ctypes.CDLL) -> _Backend:
+        address = find_symbol([library], "ggml_backend_init")
+        handle = c_void_p(ctypes.CFUNCTYPE(c_void_p)(address)() if address else None)
+        count = self.call("ggml_backend_reg_dev_count", c_size_t, handle) if handle else 0
+        devices = [
+            c_void_p(self.call("ggml_backend_reg_dev_get", c_void_p, handle, c_size_t(index)))
+            for index in range(count)
+        ]
+        return _Backend(handle, {self._text("ggml_backend_dev_name", d): d for d in devices})
+
+    def _text(self, function: str, device: c_void_p) -> str:
+        return _decode(self.call(function, c_char_p, device))
+
+
+def _decode(text: bytes | None) -> str:
+    """As a probe's record spells it."""
+    return printable((text or b"").decode(errors="replace").replace("\t", " ").replace("\n", " "))

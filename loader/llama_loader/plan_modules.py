@@ -1,0 +1,154 @@
+"""Decides about every module, and about each of its devices. Pure."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from llama_loader.facts import Facts
+from llama_loader.found import Defect, Device, LibrarySet, Module, Survey, Verdict
+
+# The statuses of a module that is left shut by choice, with nothing wrong.
+BY_CHOICE = ("opt-in", "filtered", "superseded")
+# The values with which vendors' variables hide every device.
+_HIDE_ALL = ("", "-1", "none", "void", "nodevfiles")
+
+
+@dataclass(frozen=True)
+class Decision:
+    """`verdict` is None for a module that has not run. `skipped` maps device names to reasons."""
+
+    module: Module
+    defect: Defect | None = None
+    verdict: Verdict | None = None
+    devices: tuple[Device, ...] = ()
+    skipped: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def status(self) -> str:
+        return self.defect.status if self.defect else "loaded"
+
+
+def is_named(survey: Survey, module: Module) -> bool:
+    return module.name in (survey.settings.backends or ())
+
+
+def obstacle(survey: Survey, library_set: LibrarySet, module: Module) -> Defect | None:
+    """What keeps a module shut that can be known without running it."""
+    wanted = survey.settings.backends
+    if wanted is not None and module.name not in wanted:
+        return Defect("filtered", "it is not among the requested backends")
+    if module.optin and wanted is None:
+        fix = f"set LLAMA_NATIVES_BACKENDS={module.name}"
+        return Defect("opt-in", "it loads only when it is named", fix)
+    if module.defect:
+        return module.defect
+    if misfit := module_misfit(survey, library_set, module):
+        return misfit
+    for name in module.facts.visibility_variables:
+        value = survey.environ.get(name)
+        if value is not None and value.strip().lower() in _HIDE_ALL:
+            status = "no-device" if is_named(survey, module) else "filtered"
+            return Defect(status, f"{name}={value!r} hides every device", f"unset {name}")
+    return None
+
+
+def module_misfit(survey: Survey, library_set: LibrarySet, module: Module) -> Defect | None:
+    ours, theirs = module.manifest, library_set.manifest
+    if ours is None or (theirs and ours.build_id == theirs.build_id):
+        return None
+    other = f"{theirs.build_id[:12]} (version {theirs.version})" if theirs else "no manifest"
+    reason = (
+        f"it is from another build: its build_id is {ours.build_id[:12]} "
+        f"(version {ours.version}), and the library set has {other}"
+    )
+    return Defect("mismatch", reason, survey.mend(module.name))
+
+
+def decide_modules(
+    survey: Survey, library_set: LibrarySet, verdicts: Mapping[Path, Verdict]
+) -> list[Decision]:
+    """In the order of preference. A module without a verdict is assumed to work."""
+    decisions: list[Decision] = []
+    for module in sorted(survey.modules, key=lambda m: (m.facts.portable, -m.facts.priority)):
+        loaded = [decision for decision in decisions if not decision.defect]
+        defect = obstacle(survey, library_set, module) or _superseded(module, loaded)
+        verdict = verdicts.get(module.path)
+        if defect or verdict is None:
+            decisions.append(Decision(module, defect, verdict))
+        elif verdict.defect:
+            decisions.append(Decision(module, verdict.defect, verdict))
+        else:
+            decisions.append(_share_devices(survey, module, verdict, loaded))
+    return decisions
+
+
+def _superseded(module: Module, loaded: Sequence[Decision]) -> Defect | None:
+    for other in (decision.module for decision in loaded):
+        if other.name == module.name:
+            return Defect("superseded", f"another copy is used: {other.path}")
+        if other.facts.family == module.facts.family:
+            return Defect("superseded", f"{other.name} is used instead")
+    return None
+
+
+def _share_devices(
+    survey: Survey, module: Module, verdict: Verdict, loaded: Sequence[Decision]
+) -> Decision:
+    taken = [device for decision in loaded for device in decision.devices]
+    devices, skipped, status = [], [], "superseded"
+    for device in verdict.devices:
+        if twin := next((other for other in taken if _same_gpu(device, other)), None):
+            taken.remove(twin)
+            skipped.append(
+                (device.name, f"{twin.backend} drives {device.description} as {twin.name}")
+            )
+        elif variable := _hidden_by(survey, module, device, verdict.devices, loaded):
+            status = "filtered"
+            skipped.append((device.name, f"{variable} hides {device.description}"))
+        else:
+            devices.append(device)
+    if skipped and not devices:
+        fix = f"name {module.name} in LLAMA_NATIVES_BACKENDS" if status == "filtered" else ""
+        return Decision(module, Defect(status, "; ".join(why for _, why in skipped), fix), verdict)
+    return Decision(module, None, verdict, tuple(devices), (*skipped, *verdict.rejected.items()))
+
+
+def _same_gpu(first: Device, second: Device) -> bool:
+    if first.id and second.id:
+        return first.id.lower() == second.id.lower()
+    return first.description == second.description
+
+
+def _hidden_by(
+    survey: Survey,
+    module: Module,
+    device: Device,
+    siblings: Sequence[Device],
+    loaded: Sequence[Decision],
+) -> str:
+    """The vendor's variable that keeps `device` from coming back through a portable backend."""
+    was_asked_for = is_named(survey, module) or any(
+        name in survey.environ for name in module.facts.visibility_variables
+    )
+    if not module.facts.portable or was_asked_for:
+        return ""
+    known = [survey.catalog.facts(name, survey.host.platform) for name in survey.catalog.backends]
+    for facts in (*known, *(other.facts for other in survey.modules)):
+        if not _is_made_by(facts, device):
+            continue
+        # Where the vendor's backend runs, it has taken all that the variable shows. Otherwise its
+        # numbering is unknown, so only a list of all of the vendor's devices is safe.
+        is_served = any(decision.module.facts.family == facts.family for decision in loaded)
+        count = sum(_is_made_by(facts, sibling) for sibling in siblings)
+        for name in facts.visibility_variables:
+            if name in survey.environ:
+                listed = {item.strip() for item in survey.environ[name].split(",")}
+                if is_served or not listed >= set(map(str, range(count))):
+                    return name
+    return ""
+
+
+def _is_made_by(facts: Facts, device: Device) -> bool:
+    return any(name.lower() in device.description.lower() for name in facts.vendor_names)

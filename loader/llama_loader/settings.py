@@ -1,0 +1,126 @@
+"""`load()`'s arguments and the LLAMA_NATIVES_* variables, as people type them."""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from llama_loader.errors import NativesError
+
+_SWITCH = {
+    **dict.fromkeys(["1", "on", "true", "yes"], True),
+    **dict.fromkeys(["0", "off", "false", "no"], False),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    directory: Path | None = None
+    backends: frozenset[str] | None = None
+    cpu: str | None = None
+    unchecked: bool = False
+    require: str | None = None
+    probe: bool = True
+    probe_timeout: float = 60.0
+    cache: Path | None = None
+
+
+def _unquote(text: str) -> str:
+    text = text.strip()
+    is_quoted = len(text) >= 2 and text[0] == text[-1] and text[0] in "'\""
+    return text[1:-1].strip() if is_quoted else text
+
+
+def _word(value: object) -> str:
+    if not isinstance(value, str):
+        raise ValueError("it must be text")
+    return _unquote(value).lower()
+
+
+def _path(value: Any) -> Path:
+    try:
+        text = os.fsdecode(value)
+    except TypeError:
+        raise ValueError("it must be a path") from None
+    # A name that really ends in a space or a quote wins over the tidied one.
+    if not os.path.lexists(text):
+        text = os.path.expanduser(_unquote(text))
+    try:
+        return Path(os.path.realpath(text))
+    except OSError as error:
+        raise ValueError(f"it cannot be resolved: {error.strerror}") from error
+
+
+def _names(value: object) -> frozenset[str]:
+    items = re.split(r"[,;\s]+", _word(value)) if isinstance(value, str) else value
+    if not isinstance(items, Iterable):
+        raise ValueError("it must be a list of backend names")
+    return frozenset(_word(item).replace("_", "-") for item in items) - {"", "cpu"}
+
+
+def _switch(value: object) -> bool:
+    word = _word(str(value))
+    if word not in _SWITCH:
+        raise ValueError("it must be on or off (or 1 or 0)")
+    return _SWITCH[word]
+
+
+def _requirement(value: object) -> str:
+    if _word(value) != "gpu":
+        raise ValueError("its only value is gpu")
+    return "gpu"
+
+
+def _seconds(value: object) -> float:
+    try:
+        seconds = float(_word(value))
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds < math.inf:
+        raise ValueError("it must be a positive number of seconds")
+    return seconds
+
+
+_FIELDS: dict[str, tuple[str, Callable[[Any], object]]] = {
+    "directory": ("LLAMA_NATIVES_DIR", _path),
+    "backends": ("LLAMA_NATIVES_BACKENDS", _names),
+    "cpu": ("LLAMA_NATIVES_CPU", _word),
+    "unchecked": ("LLAMA_NATIVES_UNCHECKED", _switch),
+    "require": ("LLAMA_NATIVES_REQUIRE", _requirement),
+    "probe": ("LLAMA_NATIVES_PROBE", _switch),
+    "probe_timeout": ("LLAMA_NATIVES_PROBE_TIMEOUT", _seconds),
+    "cache": ("LLAMA_NATIVES_CACHE", _path),
+}
+
+
+def given_settings(arguments: Mapping[str, object], environ: Mapping[str, str]) -> dict[str, Any]:
+    """The fields of `Settings` that are set. An argument beats its variable; empty means unset."""
+    values = {}
+    for name, (variable, parse) in _FIELDS.items():
+        for label, value in ((name, arguments.get(name)), (variable, environ.get(variable))):
+            if value is not None and not (isinstance(value, str) and not _unquote(value)):
+                try:
+                    values[name] = parse(value)
+                except ValueError as error:
+                    raise NativesError(f"{label}={value!r} is not valid: {error}.") from None
+                break
+    return values
+
+
+def cache_folder(settings: Settings, environ: Mapping[str, str]) -> Path | None:
+    """None when there is no home: a relative path would put the cache in the working directory."""
+    if settings.cache:
+        return settings.cache
+    if sys.platform == "win32":
+        base = environ.get("LOCALAPPDATA", "")
+    elif sys.platform == "darwin":
+        base = os.path.expanduser("~/Library/Caches")
+    else:
+        base = environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return Path(base, "llama-natives") if os.path.isabs(base) else None

@@ -1,0 +1,149 @@
+"""The cache of probe verdicts. Any trouble with it costs a probe and nothing else."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from llama_loader.found import Defect, Device, LibrarySet, Module, Survey, Variant, Verdict
+from llama_loader.settings import cache_folder
+from llama_loader.shapes import ShapeError, field, records
+from llama_loader.verdict_key import machine_identity, verdict_key
+
+_MINUTE, _DAY = 60, 86400
+# These can pass with nothing changing that the key could see.
+_LIFETIMES = {
+    "timeout": 10 * _MINUTE,
+    "no-device": 10 * _MINUTE,
+    "missing-dependency": 10 * _MINUTE,
+    "crashed": _DAY,
+}
+_LONGEST_LIFE = 30 * _DAY
+_STATUSES = (*_LIFETIMES, "wrong-result", "damaged", "mismatch")
+_MAX_BYTES = 1 << 20
+
+
+def obtain_verdicts(
+    survey: Survey,
+    library_set: LibrarySet,
+    variant: Variant,
+    modules: Sequence[Module],
+    afresh: bool,
+) -> dict[Path, Verdict]:
+    """From the cache where it can answer, and from probes for the rest."""
+    folder, timeout = cache_folder(survey.settings, survey.environ), survey.settings.probe_timeout
+    machine, files = machine_identity(), {}
+    for module in modules if folder else ():
+        key = verdict_key(survey, library_set, variant, module, machine)
+        files[module.path] = Path(folder or "", "probes", f"{key}.json")
+
+    def remembered() -> dict[Path, Verdict]:
+        found = {path: None if afresh else _read(file, timeout) for path, file in files.items()}
+        return {path: verdict for path, verdict in found.items() if verdict}
+
+    verdicts = remembered()
+    if len(verdicts) == len(modules):
+        return verdicts
+
+    from llama_loader.probe import probe
+
+    with contextlib.ExitStack() as locks:
+        deadline = time.monotonic() + timeout + 5
+        for file in sorted(file for path, file in files.items() if path not in verdicts):
+            locks.enter_context(_locked(file.with_suffix(".lock"), deadline))
+        # Whoever held a lock has left its answer.
+        verdicts = remembered()
+        missing = [module for module in modules if module.path not in verdicts]
+        for module, verdict in zip(
+            missing, probe(survey, library_set, variant, missing), strict=True
+        ):
+            verdicts[module.path] = verdict
+            if module.path in files:
+                with contextlib.suppress(OSError):
+                    _write(files[module.path], verdict, timeout)
+    return verdicts
+
+
+def _read(file: Path, timeout: float) -> Verdict | None:
+    try:
+        if not file.is_file():
+            return None
+        with file.open("rb") as stream:
+            data = json.loads(stream.read(_MAX_BYTES))
+        verdict = _verdict(data)
+        status = verdict.defect.status if verdict.defect else ""
+        if status == "timeout" and timeout > data["timeout"]:
+            return None
+        is_fresh = abs(time.time() - file.stat().st_mtime) < _LIFETIMES.get(status, _LONGEST_LIFE)
+    except (OSError, ValueError, TypeError, KeyError, RecursionError):
+        return None
+    return verdict if is_fresh else None
+
+
+def _verdict(data: dict[str, Any]) -> Verdict:
+    defect = data["defect"] and Defect(**_texts(field(data, "defect", dict)))
+    devices = tuple(
+        Device(
+            **{key: field(item, key, str) for key in ("name", "description", "backend", "kind")},
+            memory=field(item, "memory", int),
+            id=None if item["id"] is None else field(item, "id", str),
+        )
+        for item in records(data, "devices")
+    )
+    if not (defect.status in _STATUSES if defect else devices):
+        raise ShapeError("no probe gives this verdict")
+    return Verdict(defect or None, devices, _texts(field(data, "rejected", dict)))
+
+
+def _texts(record: dict[str, Any]) -> dict[str, str]:
+    return {key: field(record, key, str) for key in record}
+
+
+def _write(file: Path, verdict: Verdict, timeout: float) -> None:
+    if verdict.passing:
+        file.unlink(missing_ok=True)
+        return
+    scratch = file.with_suffix(f".{os.urandom(6).hex()}.part")
+    try:
+        scratch.write_text(json.dumps({**asdict(verdict), "timeout": timeout}), encoding="ascii")
+        scratch.replace(file)
+    finally:
+        scratch.unlink(missing_ok=True)
+    for old in file.parent.glob("[0-9a-f]" * 32 + ".*"):
+        if time.time() - old.stat().st_mtime > _LONGEST_LIFE and old.stem != file.stem:
+            old.unlink()
+
+
+@contextlib.contextmanager
+def _locked(path: Path, deadline: float) -> Iterator[None]:
+    """Goes on unlocked if the lock cannot be had: a second probe is better than no answer."""
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+            stack.callback(os.close, descriptor)
+            while not _try_lock(descriptor) and time.monotonic() < deadline:
+                time.sleep(0.02)
+        yield
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    return True

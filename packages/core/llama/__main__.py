@@ -1,0 +1,57 @@
+"""The `llama` command line."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import io
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from llama._commands.tools import TOOLS, run_tool
+from llama_loader import NativesError
+from llama_loader.catalog import catalog
+from llama_loader.text import printable
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        if arguments and arguments[0] in TOOLS:
+            run_tool(arguments[0], arguments[1:])
+        options = _parser().parse_args(["--help"] if arguments == ["help"] else arguments)
+        status: int = importlib.import_module(f"llama._commands.{options.command}").run(options)
+    except (NativesError, OSError) as error:
+        print("llama:", printable(str(error), keep="\n"), file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return status
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="llama", description="llama.cpp's tools, on the natives that the loader chooses."
+    )
+    parser.add_argument("--version", action="version", version=catalog().version)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    doctor = commands.add_parser("doctor", help="show what was found, chosen and skipped, and why")
+    doctor.add_argument("--json", action="store_true", help="print the report as JSON")
+    doctor.add_argument("--verify", action="store_true", help="also hash every file")
+
+    export = commands.add_parser("export", help="write the installed natives as a directory")
+    export.add_argument("directory", type=Path, metavar="DIR", help="new, empty or an old export")
+    export.add_argument("--vendor", action="store_true", help="include the vendors' runtimes")
+
+    for name, summary in TOOLS.items():
+        if summary:
+            commands.add_parser(name, help=summary)
+    return parser
+
+
+if __name__ == "__main__":
+    sys.exit(main())

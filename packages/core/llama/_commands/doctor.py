@@ -1,0 +1,62 @@
+"""`llama doctor`: the loader's report, for a person or a program."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import sys
+import textwrap
+from collections.abc import Iterator
+from typing import Any
+
+from llama_loader.plan_modules import BY_CHOICE
+from llama_loader.report import report
+from llama_loader.text import printable
+
+_RED, _GREEN, _YELLOW, _PLAIN = "31", "32", "33", ""
+
+
+def run(options: argparse.Namespace) -> int:
+    facts = report(verify=options.verify)
+    if options.json:
+        print(json.dumps(facts, indent=2))
+    else:
+        in_colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+        for label, text, colour in _rows(facts):
+            label = f"{printable(label):<10}"
+            label = f"\x1b[{colour}m{label}\x1b[0m" if colour and in_colour else label
+            print(label, textwrap.indent(printable(text, keep="\n"), " " * 11).lstrip())
+    return 0 if facts["ok"] else 1
+
+
+def _rows(facts: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
+    core, host, library = facts["core"], facts["host"], facts["library"]
+    yield "core", f"{core['version']}, for llama.cpp {core['commit'][:9]}", _PLAIN
+    yield "python", f"{host['python']} at {host['executable']}", _PLAIN
+    yield "system", ", ".join(filter(None, [host["platform"], host["os"], host["libc"]])), _PLAIN
+    yield "cpu", " ".join(host["cpu_features"]) or "no optional features", _PLAIN
+    for name, value in facts["settings"].items():
+        yield "setting", f"{name}={printable(value)}", _PLAIN
+    if library:
+        origin = "the named directory" if library["origin"] == "directory" else "sys.path"
+        yield "natives", f"{library['directory']} (from {origin})", _PLAIN
+        version, commit = library["version"] or "no manifest", library["commit"] or "unknown"
+        yield "build", f"{version}, llama.cpp {commit[:12]}", _PLAIN
+        if library["patches"]:
+            names = ", ".join(name.removesuffix(".patch") for name in library["patches"])
+            yield "patches", textwrap.fill(names, 88, break_on_hyphens=False), _PLAIN
+        if library["cpu_variant"]:
+            yield "variant", f"{library['cpu_variant']}: {library['cpu_variant_reason']}", _PLAIN
+    for backend in facts["backends"]:
+        status, reason = backend["status"], backend["reason"]
+        lines = [f"{status}: {reason}" if reason else status, *backend["devices"]]
+        if status in BY_CHOICE and backend["fix"]:
+            lines.append(f"to use it: {backend['fix']}")
+        colour = _GREEN if status == "loaded" else _PLAIN if status in BY_CHOICE else _YELLOW
+        yield backend["name"], "\n".join(lines), colour
+    for note in facts["notes"]:
+        yield "note", note, _PLAIN
+    for problem in facts["problems"]:
+        yield "problem", problem, _YELLOW if facts["ok"] else _RED
+    yield ("ok", "the natives load", _GREEN) if facts["ok"] else ("failed", "see above", _RED)

@@ -1,0 +1,140 @@
+"""`llama export`: the natives that the loader finds, as a directory that can be moved anywhere."""
+
+from __future__ import annotations
+
+import argparse
+import importlib.metadata
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from llama._commands.swap import replacing_folder
+from llama_loader import NativesError
+from llama_loader.discovery import survey
+from llama_loader.found import Module, Survey
+from llama_loader.manifest import FILE_NAME, Manifest, folder_name, record_of
+from llama_loader.plan_library import check_library_set
+from llama_loader.plan_modules import module_misfit
+from llama_loader.settings import Settings, given_settings
+from llama_loader.text import explain
+from llama_loader.vendor import distribution_name
+
+# Lists what an export wrote, so that the next one can tell those files from the user's.
+RECORD = "export.json"
+_PROGRAMS = ("llama", "llama-probe", "ggml-rpc-server")
+
+
+def run(options: argparse.Namespace) -> int:
+    target = Path(os.path.realpath(options.directory.expanduser()))
+    found = survey(Settings(**given_settings({}, os.environ)))
+    folders, modules = _choose(found)
+    _check_target(target)
+    with replacing_folder(target) as stage:
+        for source, manifest in folders.items():
+            _copy_folder(found, source, manifest, stage / folder_name(manifest.name))
+        for module in modules if options.vendor else ():
+            _copy_vendor_runtime(module, stage)
+        record = {"format": 1, "files": _files(stage)}
+        (stage / RECORD).write_text(json.dumps(record, indent=2) + "\n", encoding="ascii")
+        _check_target(target, ignore=stage)
+    print(f"Exported {', '.join(manifest.name for manifest in folders.values())} to {target}")
+    print(f"Use it with LLAMA_NATIVES_DIR={target}")
+    return 0
+
+
+def _choose(found: Survey) -> tuple[dict[Path, Manifest], list[Module]]:
+    """Every module that belongs to the library set: the directory may be for another machine."""
+    if found.failure:
+        raise NativesError(found.failure)
+    library_set = found.library_sets[0]
+    # Only a manifest that is absent or does not fit stands in the way. A noexec mount does not.
+    if library_set.manifest is None or library_set.manifest.abi != found.catalog.abi:
+        check_library_set(found, library_set)
+    if library_set.manifest is None:
+        headline = f"{library_set.directory} has no manifest, so it cannot be exported."
+        raise NativesError(explain(headline, fix="copy the folder as it is"))
+    modules: dict[str, Module] = {}
+    folders = {library_set.directory: library_set.manifest}
+    for module in found.modules:
+        defect = module_misfit(found, library_set, module) if module.manifest else module.defect
+        if defect:
+            print(explain(f"llama: leaving out {module.name}: {defect.reason}."), file=sys.stderr)
+        elif module.manifest and module.manifest.kind == "module" and module.name not in modules:
+            modules[module.name] = module
+            folders[module.path.parent] = module.manifest
+    return folders, list(modules.values())
+
+
+def _files(folder: Path, ignore: Path | None = None) -> list[str]:
+    paths = (p for p in folder.rglob("*") if not p.is_dir() or p.is_symlink())
+    return sorted(p.relative_to(folder).as_posix() for p in paths if ignore not in p.parents)
+
+
+def _check_target(target: Path, ignore: Path | None = None) -> None:
+    if not target.exists():
+        return
+    if not target.is_dir():
+        raise NativesError(explain(f"{target} is a file.", fix="name a new or empty folder"))
+    try:
+        ours = {RECORD, *json.loads((target / RECORD).read_bytes())["files"]}
+    except (OSError, ValueError, KeyError, TypeError):
+        ours = set()
+    if foreign := [name for name in _files(target, ignore) if name not in ours]:
+        more = f" and {len(foreign) - 3} more" if len(foreign) > 3 else ""
+        raise NativesError(
+            explain(
+                f"{target} holds files that no export wrote, so it is left as it is.",
+                found=", ".join(foreign[:3]) + more,
+                fix="name a new or empty folder, or move those files away",
+            )
+        )
+
+
+def _copy_folder(found: Survey, source: Path, manifest: Manifest, folder: Path) -> None:
+    programs = [found.host.program(stem) for stem in _PROGRAMS]
+    for name, record in manifest.files.items():
+        if (
+            not (source / name).is_file()
+            or record_of(_copy(source / name, folder / name)) != record
+        ):
+            headline = f"{source / name} is missing or damaged, so nothing was exported."
+            raise NativesError(explain(headline, fix=found.mend(manifest.name)))
+        if name in programs:
+            (folder / name).chmod(0o755)
+    _copy(source / FILE_NAME, folder / FILE_NAME)
+
+
+def _copy_vendor_runtime(module: Module, stage: Path) -> None:
+    """With the wheels' own layout, in which the loader looks."""
+    opened = {path.name: path for path in module.vendor}
+    for dependency in (item for item in module.facts.dependencies if item.folders):
+        library = opened.get(dependency.library)
+        if library is None:
+            headline = f"{module.name} needs {dependency.library}, which is in no installed wheel."
+            raise NativesError(explain(headline, fix=f'pip install "{dependency.requirement}"'))
+        folder = next((f for f in dependency.folders if library.parent.match(f)), None)
+        if folder is None:
+            _copy(library, stage / dependency.folders[0] / library.name)
+            continue
+        root = library.parents[folder.count("/") + 1]
+        for name in _wheel_files(root, folder, distribution_name(dependency.requirement)):
+            if not (stage / name).exists():
+                _copy(root / name, stage / name)
+
+
+def _wheel_files(root: Path, folder: str, distribution: str) -> list[str]:
+    """The wheel's licences and its part of `folder`, which it may share with many others."""
+    for installed in importlib.metadata.distributions(name=distribution, path=[str(root)]):
+        names = [path.as_posix() for path in installed.files or ()]
+        licences = [name for name in names if ".dist-info/" in name and "licen" in name.lower()]
+        if inside := [name for name in names if name.startswith(f"{folder}/")]:
+            return [name for name in (*inside, *licences) if (root / name).is_file()]
+    return [f"{folder}/{name}" for name in _files(root / folder)]
+
+
+def _copy(source: Path, target: Path) -> Path:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(source, target)
+    return target
