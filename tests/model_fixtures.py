@@ -1,10 +1,31 @@
-"""The models that tests run on."""
+"""The models that tests run on, and a way to use one in a child process."""
+
+import subprocess
+import sys
+import textwrap
 
 import pytest
 
 import convert_model
 import tiny_model as tiny
 from llama_build.cache import cache_root
+
+_PRELUDE = """
+import ctypes, gc, logging, os, signal, sys, threading, time, warnings
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from llama import Model, ModelError, capi
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
+path = sys.argv[1]
+"""
+
+
+def run_with_model(path, program):
+    """What `program` prints. It must end with status 0 and write nothing to stderr."""
+    command = [sys.executable, "-u", "-c", _PRELUDE + textwrap.dedent(program), path]
+    child = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+    assert (child.returncode, child.stderr) == (0, ""), child.stdout
+    return child.stdout
 
 
 @pytest.fixture(scope="session")

@@ -55,6 +55,7 @@ class BoundedEnvironment(ImmutableSandboxedEnvironment):
         self.meter = Meter(self._seconds, messages)
 
     def from_source(self, source: str) -> Template:
+        self.start_metering([])
         tree = _Instrument().visit(self.parse(source))
         return self.from_string(tree.set_environment(self))
 

@@ -51,9 +51,9 @@ class ChatTemplate:
         try:
             if len(self._source) > _LONGEST_SOURCE:
                 raise TemplateError(f"it is longer than {_LONGEST_SOURCE} characters")
-            self._environment.start_metering(messages)
             if self._compiled is None:
                 self._compiled = self._environment.from_source(self._source)
+            self._environment.start_metering(messages)
             return self._compiled.render(
                 messages=messages,
                 tools=None,

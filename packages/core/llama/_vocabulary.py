@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import re
 from collections.abc import Callable, Sequence
 
 from llama import _checks, capi
@@ -10,6 +11,8 @@ from llama._errors import native_failure
 from llama_loader.logs import capture_errors
 
 _TOKENIZER_FAILED = -(2**31)
+# A BPE tokenizer may take a few hundred bytes of the worker's stack for each character of a word.
+_LONGEST_WORD = 200_000
 
 
 class Vocabulary:
@@ -25,6 +28,7 @@ class Vocabulary:
         return [_checks.integer(f"{name}[{n}]", token, 0, self.size - 1) for n, token in listed]
 
     def tokenize(self, text: str, *, add_special: bool, parse_special: bool) -> list[int]:
+        self._check_words(text)
         data = text.encode()
         length = _checks.integer("the text's size in bytes", len(data), 0, 2**30)
         room = length + 8
@@ -44,6 +48,16 @@ class Vocabulary:
             reasons,
             "remove what its vocabulary cannot encode",
         )
+
+    def _check_words(self, text: str) -> None:
+        bpe = capi.llama_vocab_type(self._pointer) == capi.LLAMA_VOCAB_TYPE_BPE
+        if bpe and len(text) > _LONGEST_WORD:
+            for word in re.finditer(r"\s+|\S+", text):
+                if word.end() - word.start() > _LONGEST_WORD:
+                    raise ValueError(
+                        f"the text has a word or a gap of more than {_LONGEST_WORD} characters, "
+                        f"at {word.start()}.\n  fix: cut it into shorter ones"
+                    )
 
     def detokenize(self, tokens: Sequence[int], *, special: bool) -> bytes:
         array = (capi.llama_token * len(tokens))(*tokens)

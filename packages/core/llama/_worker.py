@@ -24,6 +24,11 @@ _T = TypeVar("_T")
 # A wait is not woken by Ctrl-C on Windows, nor anywhere by a signal that another thread received.
 _POLL_SECONDS = 0.1
 
+# Several tokenizers use std::regex, which recurses once for each character of a word. This is
+# address space, not memory, and the most that Python grants on Windows.
+_STACK_BYTES = 255 * 2**20
+
+_starting = threading.Lock()
 _workers: set[Worker] = set()
 _exiting = False
 
@@ -82,7 +87,7 @@ class Worker:
         self._running: _Job | None = None
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._serve, name="llama.Model", daemon=True)
-        self._thread.start()
+        _start(self._thread)
         _workers.add(self)
 
     def run(self, function: Callable[[], _T]) -> _T:
@@ -166,6 +171,16 @@ class Worker:
             job.pending.release()
 
 
+def _start(thread: threading.Thread) -> None:
+    """Python has one stack size for all new threads, so it is put back at once."""
+    with _starting:
+        usual = threading.stack_size(_STACK_BYTES)
+        try:
+            thread.start()
+        finally:
+            threading.stack_size(usual)
+
+
 def _leave_if_exiting() -> None:
     """End a daemon thread that outlives the program, without a traceback."""
     if _exiting and threading.current_thread().daemon:
@@ -181,5 +196,11 @@ def _close_all() -> None:
         worker.close()
 
 
+def _forget_all() -> None:
+    global _starting
+    _starting = threading.Lock()
+    _workers.clear()
+
+
 if sys.platform != "win32":
-    os.register_at_fork(after_in_child=_workers.clear)
+    os.register_at_fork(after_in_child=_forget_all)
