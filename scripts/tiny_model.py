@@ -19,6 +19,7 @@ CHAT_TEMPLATE = (
     "<|{{ message.role }}|>{{ message.content }}{{ eos_token }}"
     "{% endfor %}{% if add_generation_prompt %}<|assistant|>{% endif %}"
 )
+_CONTROLS = ["<s>", "</s>", "<|system|>", "<|user|>", "<|assistant|>"]
 _CHARACTERS = [chr(code) for code in range(33, 127)]
 _WORDS = ["t", "th", "the", "a", "an", "and", "o", "of", "on", "i", "in", "is", "it"]
 
@@ -34,8 +35,8 @@ class _Tensors:
         values[:mute] = 0
         self._writer.add_tensor(f"{name}.weight", values.astype(np.float16))
 
-    def table(self, name: str, rows: int) -> None:
-        values = self._random.normal(0, 1, (rows, WIDTH))
+    def table(self, name: str, rows: int, columns: int = WIDTH) -> None:
+        values = self._random.normal(0, 1, (rows, columns))
         self._writer.add_tensor(f"{name}.weight", values.astype(np.float32))
 
     def norm(self, name: str, *, bias: bool = False) -> None:
@@ -58,6 +59,20 @@ def _add_tokens(writer: gguf.GGUFWriter, tokens: Mapping[str, gguf.TokenType]) -
     writer.add_token_types(list(tokens.values()))
 
 
+def _add_byte_tokenizer(writer: gguf.GGUFWriter) -> int:
+    """Add a tokenizer that takes any text, and return its size."""
+    tokens = {
+        "<unk>": gguf.TokenType.UNKNOWN,
+        **dict.fromkeys(_CONTROLS, gguf.TokenType.CONTROL),
+        **dict.fromkeys((f"<0x{byte:02X}>" for byte in range(256)), gguf.TokenType.BYTE),
+        **dict.fromkeys(["▁", *_CHARACTERS, *(f"▁{w}" for w in _WORDS)], gguf.TokenType.NORMAL),
+    }
+    writer.add_tokenizer_model("llama")
+    _add_tokens(writer, tokens)
+    writer.add_token_scores([-float(rank) for rank in range(len(tokens))])
+    return len(tokens)
+
+
 def decoder(
     path: Path,
     *,
@@ -71,28 +86,19 @@ def decoder(
 
     With `sliding_window` it is a Gemma 3, whose attention forgets all but that many tokens.
     """
-    special = ["<s>", "</s>", "<|system|>", "<|user|>", "<|assistant|>"]
-    tokens = {
-        "<unk>": gguf.TokenType.UNKNOWN,
-        **dict.fromkeys(special, gguf.TokenType.CONTROL),
-        **dict.fromkeys((f"<0x{byte:02X}>" for byte in range(256)), gguf.TokenType.BYTE),
-        **dict.fromkeys(["▁", *_CHARACTERS, *(f"▁{w}" for w in _WORDS)], gguf.TokenType.NORMAL),
-    }
     with writing(path, "gemma3" if sliding_window else "llama") as writer:
         _add_shape(writer, context, layers)
         writer.add_head_count_kv(HEADS // 2)
         writer.add_layer_norm_rms_eps(1e-5)
-        writer.add_tokenizer_model("llama")
-        _add_tokens(writer, tokens)
-        writer.add_token_scores([-float(rank) for rank in range(len(tokens))])
+        tokens = _add_byte_tokenizer(writer)
         if chat_template is not None:
             writer.add_chat_template(chat_template)
         if sliding_window:
             writer.add_sliding_window(sliding_window)
         tensors = _Tensors(writer, seed)
-        tensors.table("token_embd", len(tokens))
+        tensors.table("token_embd", tokens)
         tensors.norm("output_norm")
-        tensors.matrix("output", len(tokens), WIDTH, gain=4, mute=1 + len(special))
+        tensors.matrix("output", tokens, WIDTH, gain=4, mute=1 + len(_CONTROLS))
         for block in (f"blk.{layer}" for layer in range(layers)):
             tensors.norm(f"{block}.attn_norm")
             tensors.matrix(f"{block}.attn_q", WIDTH, WIDTH, gain=2)
@@ -143,6 +149,27 @@ def encoder(path: Path, *, seed: int = 0, context: int = 2048) -> Path:
             tensors.matrix(f"{block}.ffn_up", HIDDEN, WIDTH)
             tensors.matrix(f"{block}.ffn_down", WIDTH, HIDDEN)
             tensors.norm(f"{block}.layer_output_norm", bias=True)
+    return path
+
+
+def encoder_decoder(path: Path, *, seed: int = 0) -> Path:
+    """Write a T5 with one layer on each side."""
+    with writing(path, "t5") as writer:
+        _add_shape(writer, 1024, 1)
+        writer.add_layer_norm_rms_eps(1e-5)
+        writer.add_relative_attn_buckets_count(32)
+        tensors = _Tensors(writer, seed)
+        tensors.table("token_embd", _add_byte_tokenizer(writer))
+        for attention in ("enc.blk.0.attn", "dec.blk.0.attn", "dec.blk.0.cross_attn"):
+            tensors.norm(f"{attention}_norm")
+            for part in "qkvo":
+                tensors.matrix(f"{attention}_{part}", WIDTH, WIDTH, gain=0.5)
+        for side in ("enc", "dec"):
+            tensors.table(f"{side}.blk.0.attn_rel_b", 32, HEADS)
+            tensors.norm(f"{side}.blk.0.ffn_norm")
+            tensors.matrix(f"{side}.blk.0.ffn_up", HIDDEN, WIDTH)
+            tensors.matrix(f"{side}.blk.0.ffn_down", WIDTH, HIDDEN)
+            tensors.norm(f"{side}.output_norm")
     return path
 
 

@@ -118,12 +118,15 @@ def test_a_closed_model(tiny_model):
 def test_asking_a_model_for_what_it_cannot_do(tiny_model, tiny_encoder, tmp_path):
     plain = str(tiny.decoder(tmp_path / "plain.gguf", chat_template=None))
     hostile = str(tiny.decoder(tmp_path / "hostile.gguf", chat_template="{{ 9**(9**9) }}"))
+    t5 = str(tiny.encoder_decoder(tmp_path / "t5.gguf"))
     encoder = f"Model({str(tiny_encoder)!r}, context=9999, threads=1)"
     cases = {
         "Model(path, vocab_only=True).generate('a')": ("ModelError", "vocab_only"),
         "Model(path, vocab_only=True).embed(['a'])": ("ModelError", "vocab_only"),
         f"{encoder}.generate('a')": ("ModelError", "cannot generate"),
         f"{encoder}.embed(['a ' * 2047])": ("ValueError", "2049 tokens", "context of 2048"),
+        f"Model({t5!r}).generate('a')": ("ModelError", "cannot generate"),
+        f"Model({t5!r}, threads=1).embed(['a', 'b ' * 300])": ("nothing was raised",),
         f"Model({plain!r}).chat({HI})": ("ModelError", "plain.gguf has no chat template"),
         f"Model({hostile!r}).chat({HI})": ("ModelError", "template of", "hostile.gguf"),
     }

@@ -150,13 +150,19 @@ class Embedder(Context):
     def __init__(self, weights: Weights, pool: ThreadPool, abort: AbortFlag, longest: int) -> None:
         model = weights.pointer
         self.capacity = -(-longest // _BATCH) * _BATCH
-        # A recurrent state is as large for a short text as for a long one.
-        stateful = capi.llama_model_is_recurrent(model) or capi.llama_model_is_hybrid(model)
-        self._sequences = 1 if stateful else _TEXTS_PER_BATCH
+        # A recurrent state is as large for a short text as for a long one, and upstream aborts
+        # when the decoder of a T5 is given a cache that sequences share.
+        one_by_one = (
+            capi.llama_model_is_recurrent(model)
+            or capi.llama_model_is_hybrid(model)
+            or (capi.llama_model_has_encoder(model) and capi.llama_model_has_decoder(model))
+        )
+        self._sequences = 1 if one_by_one else _TEXTS_PER_BATCH
         params = capi.llama_context_default_params()
         params.n_ctx = params.n_batch = params.n_ubatch = self.capacity
         params.n_seq_max = self._sequences
-        params.embeddings = params.kv_unified = True
+        params.kv_unified = not one_by_one
+        params.embeddings = True
         params.pooling_type = weights.pooling or capi.LLAMA_POOLING_TYPE_MEAN
         super().__init__(weights, pool, abort, params)
 
