@@ -79,7 +79,7 @@ def expand(job: Job, values: Mapping[str, str], places: Mapping[str, Path]) -> d
         return {name: value.format_map(known) for name, value in values.items()}
     except (KeyError, IndexError, ValueError) as error:
         raise BuildError(
-            f"the recipes of {job.row.backend.name} use a placeholder that does not exist: {error}. "
+            f"the recipes of {job.row.backend.name} use an unknown placeholder: {error}. "
             f"Valid: {', '.join(known)}. Write a literal brace twice."
         ) from error
 

@@ -1,14 +1,11 @@
 """Upstream's source: fetched, verified, patched, and kept in the cache."""
 
-import logging
 import os
 import re
 import shutil
 import tarfile
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-
-import patch_ng
 
 from llama_build import cache
 from llama_build.errors import BuildError, UsageError
@@ -156,23 +153,11 @@ def _version_of(tree: Path) -> str:
     return ".".join(numbers) + "-dev" if numbers else "unknown"
 
 
-class _Complaints(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__(logging.WARNING)
-        self.lines: list[str] = []
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.lines.append(record.getMessage())
-
-
 def _apply(patch: Path, tree: Path) -> None:
-    complaints = _Complaints()
-    patch_ng.logger.addHandler(complaints)
-    try:
-        parsed = patch_ng.fromfile(str(patch))
-        applied = parsed and parsed.apply(root=str(tree))
-    finally:
-        patch_ng.logger.removeHandler(complaints)
-    if not applied:
-        reasons = "".join(f"\n  {line}" for line in complaints.lines)
-        raise BuildError(f"{patch} does not apply to this source. Update the patch.{reasons}")
+    """Hunks may have moved, and one line of context on each side is enough, so that the patches
+    also fit neighbouring commits."""
+    # Inside a repository, git would take the paths from that one's root and skip every file.
+    outside = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    outside["GIT_CEILING_DIRECTORIES"] = str(tree.parent)
+    git = ["git", "-c", "core.autocrlf=false", "apply", "-C1", "--whitespace=nowarn"]
+    run(f"applying {patch}", [*git, patch.resolve()], cwd=tree, env=outside)

@@ -141,11 +141,17 @@ int main(int argc, char ** argv) {
 #endif
     record({"started"});
 
-    ggml_backend_t cpu = ggml_backend_dev_init(ggml_backend_reg_dev_get(open_backend(argv[1]), 0), nullptr);
+    ggml_backend_reg_t variant = open_backend(argv[1]);
+    ggml_backend_t cpu = ggml_backend_dev_init(ggml_backend_reg_dev_get(variant, 0), nullptr);
     for (int i = 3; i < argc; i++) {
         open_library(argv[i]);
     }
     ggml_backend_reg_t module = open_backend(argv[2]);
+    // A registry starts with the version of the interface that follows it.
+    if (module && *reinterpret_cast<int *>(module) != *reinterpret_cast<int *>(variant)) {
+        record({"unloadable", std::string(argv[2]) + " has another version of ggml's backend API"});
+        finish();
+    }
     for (size_t i = 0; module && i < ggml_backend_reg_dev_count(module); i++) {
         ggml_backend_dev_t device = ggml_backend_reg_dev_get(module, i);
         ggml_backend_dev_props props;

@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import NoReturn
 
 from llama_loader.loading import probed_plan
+from llama_loader.opening import open_natives
 from llama_loader.settings import Settings, given_settings
 from llama_loader.tools import tool_environment, tool_path
 
@@ -37,6 +38,9 @@ def run_tool(name: str, arguments: Sequence[str]) -> NoReturn:
     if name == "rpc-server" and settings.backends is not None:
         settings = replace(settings, backends=settings.backends | {"rpc"})
     plan = probed_plan(settings)
+    if not settings.probe:
+        # Without verdicts, only opening the modules tells which devices there are.
+        plan, _ = open_natives(plan)
     if name == "rpc-server":
         command = [str(tool_path(plan, "ggml-rpc-server")), *arguments]
     else:

@@ -1,0 +1,39 @@
+"""Imports run one way, and the loader needs only the standard library."""
+
+import ast
+import sys
+
+import pytest
+
+from llama_build.project import PACKAGES
+from support import CHECKOUT
+
+
+def at_run_time(node):
+    yield node
+    is_for_types = isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
+    for child in node.orelse if is_for_types else ast.iter_child_nodes(node):
+        yield from at_run_time(child)
+
+
+def imported_by(package):
+    names = set()
+    for path in (CHECKOUT / PACKAGES[package]).rglob("*.py"):
+        for node in at_run_time(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                names.update(alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                names.add(node.module or package)
+    return {name.partition(".")[0] for name in names} - sys.stdlib_module_names - {package}
+
+
+@pytest.mark.parametrize(
+    ("package", "allowed"),
+    [("llama_loader", set()), ("llama", {"llama_loader", "jinja2", "markupsafe"})],
+)
+def test_what_users_import_needs_nothing_else(package, allowed):
+    assert imported_by(package) <= allowed
+
+
+def test_the_builder_uses_the_loader_and_not_the_core():
+    assert imported_by("llama_build") & PACKAGES.keys() == {"llama_loader"}
