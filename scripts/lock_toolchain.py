@@ -6,7 +6,7 @@ Without specs, those in the lock's first line are solved again.
 import argparse
 import asyncio
 
-from rattler import BuildString, GenericVirtualPackage, PackageName, Version, solve
+from rattler import BuildString, GenericVirtualPackage, PackageName, Subdir, Version, solve
 
 from llama_build.files import read_text, write_text
 from llama_build.project import find_project
@@ -29,7 +29,7 @@ def main() -> None:
         GenericVirtualPackage(PackageName(name), Version(version), BuildString("0"))
         for name, version in _SYSTEM.items()
     ]
-    subdirs = [options.subdir, "noarch"]
+    subdirs = [Subdir(options.subdir), Subdir("noarch")]
     records = asyncio.run(solve(["conda-forge"], specs, platforms=subdirs, virtual_packages=system))
     lines = sorted(f"{r.subdir}/{r.file_name} {(r.sha256 or b'').hex()}" for r in records)
     write_text(path, "\n".join([f"# {' '.join(specs)}", *lines, ""]))

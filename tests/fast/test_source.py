@@ -103,9 +103,11 @@ def test_a_git_commit_is_fetched_exactly(recipes, tree):
 
 def test_a_moved_hunk_applies_also_in_a_cache_inside_a_repository(recipes, tree, tmp_path):
     run("git", "init", tmp_path)
-    (tree / "include/llama.h").write_text("zero\none\ntwo\n")
+    hunk = PATCH.replace("-1,2 +1,2", "-9,3 +9,3").format("three") + " end\n"
+    (recipes.folder / "patches/1.patch").write_text(hunk)
+    (tree / "include/llama.h").write_text("zero\none\ntwo\nend\n")
     patched = prepare_source(recipes, str(tree)).tree / "include/llama.h"
-    assert patched.read_text() == "zero\none\nthree\n"
+    assert patched.read_text() == "zero\none\nthree\nend\n"
 
 
 @pytest.mark.parametrize("text", [PATCH.format("four"), "not a patch\n"])
