@@ -5,6 +5,7 @@ Without specs, those in the lock's first line are solved again.
 
 import argparse
 import asyncio
+import sys
 
 from rattler import BuildString, GenericVirtualPackage, PackageName, Subdir, Version, solve
 
@@ -30,7 +31,11 @@ def main() -> None:
         for name, version in _SYSTEM.items()
     ]
     subdirs = [Subdir(options.subdir), Subdir("noarch")]
-    records = asyncio.run(solve(["conda-forge"], specs, platforms=subdirs, virtual_packages=system))
+    solving = solve(["conda-forge"], specs, platforms=subdirs, virtual_packages=system)
+    try:
+        records = asyncio.run(solving)
+    except Exception as error:  # rattler's errors have no common base
+        sys.exit(f"{path} is unchanged: {error}")
     lines = sorted(f"{r.subdir}/{r.file_name} {(r.sha256 or b'').hex()}" for r in records)
     write_text(path, "\n".join([f"# {' '.join(specs)}", *lines, ""]))
     print(path)
