@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from llama_build.__main__ import main
+from llama_build.commands.wheel import outranking
 from llama_build.job import Options, plan_job
 from llama_build.matrix import read_matrix
 from llama_build.project import Project
@@ -86,6 +87,14 @@ def test_build_id_follows_only_what_changes_the_abi():
     ]
     assert len({each.build_id for each in same}) == 1
     assert len({each.build_id for each in same + different}) == 1 + len(different)
+
+
+def test_a_wheel_that_pip_would_prefer_is_pointed_out(tmp_path):
+    names = ["a-1.0.0", "a-1.0.0+host", "a-0.9", "a-copy", "a_b-2"]
+    written, rival, *_ = wheels = [tmp_path / f"{name}-py3-none-any.whl" for name in names]
+    for wheel in wheels:
+        wheel.touch()
+    assert list(outranking([written])) == [rival]
 
 
 @pytest.mark.parametrize(

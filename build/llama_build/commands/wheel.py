@@ -2,11 +2,12 @@
 
 import argparse
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from packaging.version import Version
+from packaging.version import InvalidVersion, Version
 
 from llama_build import cache
 from llama_build.core import core_wheel
@@ -60,6 +61,8 @@ def run(arguments: argparse.Namespace) -> None:
             copy_into(out, wheel)
     written = [copy_into(out, wheel) for wheel in ours]
     print(*written, sep="\n")
+    for rival in outranking(written):
+        say(f"note: pip will prefer {rival}, which was there already. Remove it to get this build.")
 
     requirement = f"{project.name}[{','.join(row.backend.name for row in rows)}]=={project.version}"
     if arguments.install:
@@ -69,6 +72,16 @@ def run(arguments: argparse.Namespace) -> None:
         say(f"installed {requirement}")
     else:
         say(f'install with: pip install --no-index --find-links {out} "{requirement}"')
+
+
+def outranking(wheels: Sequence[Path]) -> Iterator[Path]:
+    """The wheels beside these that have the same name and a higher version, as `+host` is."""
+    for wheel in wheels:
+        name, version = wheel.name.split("-")[:2]
+        for other in sorted(wheel.parent.glob(f"{name}-*.whl")):
+            with suppress(InvalidVersion):
+                if Version(other.name.split("-")[1]) > Version(version):
+                    yield other
 
 
 def _rows(matrix: Sequence[Row], backends: Sequence[str], platform: str | None) -> list[Row]:
