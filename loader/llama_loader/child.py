@@ -17,6 +17,8 @@ import sys
 from ctypes import c_bool, c_char_p, c_float, c_int, c_int64, c_size_t, c_void_p
 from typing import Any, NoReturn
 
+OTHER_API = "has another version of ggml's backend API"
+
 _DEPTH, _ROWS, _TOLERANCE = 256, 32, 5e-4
 _F32, _Q8_0 = 0, 8
 _CPU, _GPU, _INTEGRATED_GPU = range(3)
@@ -74,13 +76,22 @@ def _pointer(name: str, *arguments: object) -> c_void_p:
     return c_void_p(_call(name, c_void_p, *arguments))
 
 
-def _devices_of(path: str) -> list[c_void_p]:
+def api_version(registry: c_void_p) -> int:
+    """The first field of `ggml_backend_reg`. The meaning of all others depends on it."""
+    return ctypes.cast(registry, ctypes.POINTER(c_int)).contents.value
+
+
+def _devices_of(path: str, cpu: c_void_p | None = None) -> list[c_void_p]:
     library = _open(path)
     if not hasattr(library, "ggml_backend_init"):
         _record("unloadable", f"{path} is not a ggml backend")
         _finish()
     library.ggml_backend_init.restype = c_void_p
     registry = c_void_p(library.ggml_backend_init())
+    own = _pointer("ggml_backend_dev_backend_reg", cpu) if cpu else None
+    if registry and own and api_version(registry) != api_version(own):
+        _record("unloadable", f"{path} {OTHER_API}")
+        _finish()
     count = _call("ggml_backend_reg_dev_count", c_size_t, registry) if registry else 0
     return [_pointer("ggml_backend_reg_dev_get", registry, c_size_t(i)) for i in range(count)]
 
@@ -145,7 +156,7 @@ def _probe(variant: str, module: str, *vendor_libraries: str) -> None:
     cpu = _pointer("ggml_backend_dev_init", cpu_device, None)
     for path in vendor_libraries:
         _open(path)
-    for device in _devices_of(module):
+    for device in _devices_of(module, cpu_device):
         props = DeviceProperties()
         _call("ggml_backend_dev_get_props", None, device, ctypes.byref(props))
         identity = props.name, props.description, props.type, props.memory_total, props.id or ""

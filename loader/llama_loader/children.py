@@ -8,14 +8,16 @@ the host ignores SIGCHLD. Other lines are a driver's or ggml's log.
 from __future__ import annotations
 
 import contextlib
+import io
 import os
 import signal
 import subprocess
 import sys
 import tempfile
 import time
+from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
@@ -23,8 +25,10 @@ from llama_loader.text import printable
 
 Command = Sequence[str | Path]
 
-_MARK = "llama-probe"
-_MAX_OUTPUT = 4 << 20
+_MARK = b"llama-probe\t"
+# The output lives in memory, and a driver that loops may log without end.
+_MAX_OUTPUT = 64 << 20
+_LOG_LINES, _LOG_LINE_BYTES = 200, 1000
 _POLL_SECONDS = 0.005
 
 
@@ -34,6 +38,7 @@ class Outcome:
     log: tuple[str, ...] = ()
     returncode: int = 0
     timed_out_after: float = 0
+    flooded: bool = False
 
     def all(self, kind: str, fields: int = 0) -> list[tuple[str, ...]]:
         """The fields of each whole record of this kind. With no fields, one `(kind,)` for each."""
@@ -50,10 +55,12 @@ class Outcome:
         """How a child that did not finish ended, to follow "it"."""
         if self.timed_out_after:
             return f"did not finish in {self.timed_out_after:g} s"
-        if self.returncode < 0:
+        if self.flooded:
+            how = f"was stopped after {_MAX_OUTPUT >> 20} MB of output"
+        elif self.returncode < 0:
             how = f"died of signal {-self.returncode} ({signal.strsignal(-self.returncode)})"
         else:
-            how = f"ended early with status {self.returncode}"
+            how = f"ended early with status {self.returncode}" if self.returncode else "ended early"
         return f"{how}: {self.last_words}" if self.log else how
 
     @property
@@ -82,34 +89,68 @@ def run_children(
 ) -> list[Outcome]:
     """Run the jobs side by side. A job lists alternatives; the first that starts is used."""
     with contextlib.ExitStack() as stack:
-        children = [_start(alternatives, stdin, stack) for alternatives in jobs]
+        running = [stack.enter_context(contextlib.closing(_Job(job, stdin))) for job in jobs]
         deadline = time.monotonic() + timeout
-        while time.monotonic() < deadline and any(c and c[0].poll() is None for c in children):
+        # A list, so that every job is looked after in every round.
+        while any([job.advance() for job in running]):  # noqa: C419
+            if time.monotonic() > deadline:
+                break
             time.sleep(_POLL_SECONDS)
-        return [_collect(*child, timeout) if child else Outcome() for child in children]
+        return [job.finish(timeout) for job in running]
 
 
-def _start(
-    alternatives: Sequence[Command | None], stdin: bytes, stack: contextlib.ExitStack
-) -> tuple[subprocess.Popen[bytes], IO[bytes]] | None:
-    for command in filter(None, alternatives):
-        with contextlib.suppress(OSError):
-            # Files rather than pipes: a grandchild that keeps a pipe open would keep us waiting.
-            source, output = stack.enter_context(_scratch()), stack.enter_context(_scratch())
-            source.write(stdin)
-            source.seek(0)
-            process = subprocess.Popen(
-                command,
-                stdin=source,
-                stdout=output,
-                stderr=output,
-                # ggml would attach a debugger to print a backtrace.
-                env={**os.environ, "GGML_NO_BACKTRACE": "1"},
-                start_new_session=True,
-            )
-            stack.callback(_end, process)
-            return process, output
-    return None
+class _Job:
+    def __init__(self, alternatives: Sequence[Command | None], stdin: bytes) -> None:
+        self._commands = [command for command in alternatives if command]
+        self._stdin, self._outcome = stdin, Outcome()
+        self._child: tuple[subprocess.Popen[bytes], IO[bytes]] | None = None
+
+    def advance(self) -> bool:
+        """Whether a process is at work. One that ends before its first record has not started."""
+        if self._child:
+            process, output = self._child
+            flooded = os.fstat(output.fileno()).st_size > _MAX_OUTPUT
+            if process.poll() is None and not flooded:
+                return True
+            self._outcome = replace(self.finish(0), flooded=flooded)
+        while self._commands and not self._child and not self._outcome.all("started"):
+            try:
+                self._child = _start(self._commands.pop(0), self._stdin)
+            except OSError as error:
+                self._outcome = Outcome(log=(printable(str(error)),))
+        return self._child is not None
+
+    def finish(self, timeout: float) -> Outcome:
+        if self._child:
+            (process, output), self._child = self._child, None
+            with output:
+                returncode = process.poll()
+                _end(process)
+                timed_out_after = timeout if returncode is None else 0
+                self._outcome = Outcome(*_parse(output), returncode or 0, timed_out_after)
+        return self._outcome
+
+    def close(self) -> None:
+        self.finish(0)
+
+
+def _start(command: Command, stdin: bytes) -> tuple[subprocess.Popen[bytes], IO[bytes]]:
+    # Files rather than pipes: a grandchild that keeps a pipe open would keep us waiting.
+    with _scratch() as source, contextlib.ExitStack() as on_failure:
+        output = on_failure.enter_context(_scratch())
+        source.write(stdin)
+        source.seek(0)
+        process = subprocess.Popen(
+            command,
+            stdin=source,
+            stdout=output,
+            stderr=output,
+            # ggml would attach a debugger to print a backtrace.
+            env={**os.environ, "GGML_NO_BACKTRACE": "1"},
+            start_new_session=True,
+        )
+        on_failure.pop_all()
+    return process, output
 
 
 def _scratch() -> IO[bytes]:
@@ -131,16 +172,18 @@ def _end(process: subprocess.Popen[bytes]) -> None:
         process.wait(2)
 
 
-def _collect(process: subprocess.Popen[bytes], output: IO[bytes], timeout: float) -> Outcome:
-    returncode = process.poll()
+def _parse(output: IO[bytes]) -> tuple[tuple[tuple[str, ...], ...], tuple[str, ...]]:
+    """Every record, and the end of the log."""
     output.seek(0)
-    records, log = [], []
-    for line in output.read(_MAX_OUTPUT).decode(errors="replace").split("\n"):
-        mark, *fields = line.rstrip("\r").split("\t")
-        if mark == _MARK and fields:
-            records.append(tuple(map(printable, fields)))
-        elif line.strip():
-            log.append(printable(line.strip()))
-    return Outcome(
-        tuple(records), tuple(log), returncode or 0, timeout if returncode is None else 0
-    )
+    records, log = [], deque[bytes](maxlen=_LOG_LINES)
+    for line in io.BytesIO(output.read(_MAX_OUTPUT)):
+        if line.startswith(_MARK):
+            fields = line.rstrip(b"\r\n").split(b"\t")[1:]
+            records.append(tuple(map(_text, fields)))
+        elif not line.isspace():
+            log.append(line[:_LOG_LINE_BYTES].strip())
+    return tuple(records), tuple(map(_text, log))
+
+
+def _text(data: bytes) -> str:
+    return printable(data.decode(errors="replace"))

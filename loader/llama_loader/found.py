@@ -75,7 +75,7 @@ class LibrarySet:
 
 @dataclass(frozen=True)
 class Module:
-    """`vendor` are the libraries to open first; `searched` tells where each was looked for."""
+    """`vendor` are the libraries to open first; `searched` are the wheels' folders for each."""
 
     name: str
     path: Path
@@ -84,7 +84,7 @@ class Module:
     optin: bool = False
     defect: Defect | None = None
     vendor: tuple[Path, ...] = ()
-    searched: dict[str, str] = field(default_factory=dict)
+    searched: dict[str, tuple[Path, ...]] = field(default_factory=dict)
 
     def no_device(self, detail: str = "") -> Defect:
         reason = f"it found no usable device ({detail})" if detail else "it found no device"
@@ -93,12 +93,18 @@ class Module:
 
 @dataclass(frozen=True)
 class Verdict:
-    """What a module did when it ran. `rejected` are its devices that failed while others work."""
+    """What a module did when it ran.
+
+    Beside the `devices` that work, `rejected` are those that failed and `idle` those that it only
+    lists. `passing` marks a failure that may be over by the next try. `file` caches the verdict.
+    """
 
     defect: Defect | None = None
     devices: tuple[Device, ...] = ()
     rejected: dict[str, str] = field(default_factory=dict)
+    idle: dict[str, str] = field(default_factory=dict)
     passing: bool = False
+    file: Path | None = None
 
 
 @dataclass(frozen=True)

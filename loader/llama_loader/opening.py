@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 from collections.abc import Sequence
 from ctypes import c_char_p, c_int, c_size_t, c_void_p
@@ -10,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from llama_loader import logs
-from llama_loader.child import DeviceProperties
+from llama_loader.checks import opening_defect
+from llama_loader.child import OTHER_API, DeviceProperties, api_version
 from llama_loader.errors import NativesError
 from llama_loader.found import DEVICE_KINDS, Device, Module, Survey, Verdict, stamp
 from llama_loader.intruders import check_for_intruders
@@ -75,9 +77,17 @@ def _check_unchanged(survey: Survey, paths: Sequence[Path]) -> None:
             raise NativesError(explain(headline, fix="let the installation end, then start again"))
 
 
+def _forget(verdict: Verdict | None) -> None:
+    """A cached verdict that proves wrong would otherwise be believed again by every load."""
+    if verdict and verdict.file:
+        with contextlib.suppress(OSError):
+            verdict.file.unlink()
+
+
 class _Ggml:
     def __init__(self, survey: Survey, paths: Sequence[Path]) -> None:
         self._survey = survey
+        self._api_version: int | None = None
         self.libraries = [self._open_core(path) for path in paths]
         for setter in ("llama_log_set", "mtmd_helper_log_set"):
             if address := find_symbol(self.libraries, setter):
@@ -101,11 +111,12 @@ class _Ggml:
     def start_module(self, module: Module, probed: Verdict | None) -> tuple[Verdict, _Backend]:
         try:
             library = [self._open(path) for path in (*module.vendor, module.path)][-1]
+            with logs.capture_errors() as errors:
+                backend = self._start(library)
         except OSError as error:
+            _forget(probed)
             defect = load_defect(module, printable(str(error)), self._survey.mend(module.name))
             return Verdict(defect), _Backend(c_void_p(), {})
-        with logs.capture_errors() as errors:
-            backend = self._start(library)
         if probed is None:
             devices = [self.describe(handle, module.name) for handle in backend.devices.values()]
         else:
@@ -115,6 +126,12 @@ class _Ggml:
                 for name, handle in backend.devices.items()
             }
             devices = [d for d in probed.devices if present.get(d.name) == d.description]
+            names = {*present, *(device.name for device in probed.devices)}
+            names -= {*(device.name for device in devices), *probed.rejected, *probed.idle}
+            if changed := {n: f"{n} has changed since it was probed" for n in sorted(names)}:
+                _forget(probed)
+                probed = replace(probed, rejected=probed.rejected | changed)
+                errors += changed.values()
         if not devices and not (module.facts.deviceless and backend.handle):
             return Verdict(module.no_device(" / ".join(errors[:2]))), backend
         return replace(probed or Verdict(), devices=tuple(devices)), backend
@@ -150,14 +167,19 @@ class _Ggml:
         try:
             return self._open(path)
         except OSError as error:
-            headline = f"The library set cannot load: {error}."
-            raise NativesError(
-                explain(headline, file=path, fix=self._survey.mend("cpu"))
-            ) from error
+            defect = opening_defect(str(error), self._survey.mend("cpu"))
+            headline = f"The library set cannot load: {defect.reason}."
+            details = {"file": path, "searched": defect.searched, "fix": defect.fix}
+            raise NativesError(explain(headline, **details)) from error
 
     def _start(self, library: ctypes.CDLL) -> _Backend:
         address = find_symbol([library], "ggml_backend_init")
         handle = c_void_p(ctypes.CFUNCTYPE(c_void_p)(address)() if address else None)
+        # The CPU backend comes first, and speaks for the library set.
+        if handle and self._api_version is None:
+            self._api_version = api_version(handle)
+        if handle and api_version(handle) != self._api_version:
+            raise OSError(f"{library._name} {OTHER_API}")
         count = self.call("ggml_backend_reg_dev_count", c_size_t, handle) if handle else 0
         devices = [
             c_void_p(self.call("ggml_backend_reg_dev_get", c_void_p, handle, c_size_t(index)))

@@ -109,10 +109,10 @@ def _complaints(survey: Survey, decisions: tuple[Decision, ...]) -> tuple[list[s
             else:
                 headline = f"{module.name} is installed but goes unused: {defect.reason}."
                 warnings.append(explain(headline, **details))
-        elif not defect and decision.verdict and decision.verdict.rejected:
-            reasons = "; ".join(decision.verdict.rejected.values())
+        elif decision.losses:
+            reasons = "; ".join(dict.fromkeys(loss.reason for loss in decision.losses))
             headline = f"{module.name} leaves a device unused: {reasons}."
-            warnings.append(explain(headline, module=module.path, fix=module.facts.device_fix))
+            warnings.append(explain(headline, module=module.path, fix=decision.losses[0].fix))
     return failures, warnings
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 
 from llama_loader.facts import Facts
@@ -17,13 +18,15 @@ _HIDE_ALL = ("", "-1", "none", "void", "nodevfiles")
 
 @dataclass(frozen=True)
 class Decision:
-    """`verdict` is None for a module that has not run. `skipped` maps device names to reasons."""
+    """`verdict` is None for a module that has not run. `skipped` maps device names to reasons;
+    `losses` explain those of them that the user may have counted on."""
 
     module: Module
     defect: Defect | None = None
     verdict: Verdict | None = None
     devices: tuple[Device, ...] = ()
     skipped: tuple[tuple[str, str], ...] = ()
+    losses: tuple[Defect, ...] = ()
 
     @property
     def status(self) -> str:
@@ -48,10 +51,14 @@ def obstacle(survey: Survey, library_set: LibrarySet, module: Module) -> Defect 
         return misfit
     for name in module.facts.visibility_variables:
         value = survey.environ.get(name)
-        if value is not None and value.strip().lower() in _HIDE_ALL:
+        if value is not None and _hides_all(value):
             status = "no-device" if is_named(survey, module) else "filtered"
             return Defect(status, f"{name}={value!r} hides every device", f"unset {name}")
     return None
+
+
+def _hides_all(value: str) -> bool:
+    return value.split(",")[0].strip().lower() in _HIDE_ALL
 
 
 def module_misfit(survey: Survey, library_set: LibrarySet, module: Module) -> Defect | None:
@@ -97,43 +104,51 @@ def _share_devices(
     survey: Survey, module: Module, verdict: Verdict, loaded: Sequence[Decision]
 ) -> Decision:
     taken = [device for decision in loaded for device in decision.devices]
-    devices, skipped, status = [], [], "superseded"
+    devices, skipped = [], {}
     for device in verdict.devices:
         if twin := next((other for other in taken if _same_gpu(device, other)), None):
-            taken.remove(twin)
-            skipped.append(
-                (device.name, f"{twin.backend} drives {device.description} as {twin.name}")
-            )
-        elif variable := _hidden_by(survey, module, device, verdict.devices, loaded):
-            status = "filtered"
-            skipped.append((device.name, f"{variable} hides {device.description}"))
+            # A name stands for one of several like GPUs; an address for the only one.
+            if not (device.id and twin.id):
+                taken.remove(twin)
+            reason = f"{twin.backend} drives {device.description} as {twin.name}"
+            skipped[device.name] = Defect("superseded", reason)
+        elif hidden := _hidden(survey, module, device, verdict.devices, loaded):
+            skipped[device.name] = hidden
         else:
             devices.append(device)
+    reasons = {name: defect.reason for name, defect in skipped.items()}
+    doubts = [defect for defect in skipped.values() if defect.status not in BY_CHOICE]
     if skipped and not devices:
-        fix = f"name {module.name} in LLAMA_NATIVES_BACKENDS" if status == "filtered" else ""
-        return Decision(module, Defect(status, "; ".join(why for _, why in skipped), fix), verdict)
-    return Decision(module, None, verdict, tuple(devices), (*skipped, *verdict.rejected.items()))
+        first = next(iter(doubts or sorted(skipped.values(), key=lambda defect: not defect.fix)))
+        defect = replace(first, reason="; ".join(dict.fromkeys(reasons.values())))
+        return Decision(module, defect, verdict)
+    fix = module.facts.device_fix
+    losses = (*doubts, *(Defect("no-device", why, fix) for why in verdict.rejected.values()))
+    unused = reasons | verdict.rejected | verdict.idle
+    return Decision(module, None, verdict, tuple(devices), tuple(unused.items()), losses)
 
 
 def _same_gpu(first: Device, second: Device) -> bool:
     if first.id and second.id:
-        return first.id.lower() == second.id.lower()
+        # ggml appends "-v0", "-v1", ... when it splits a GPU into virtual ones.
+        return first.id.lower().partition("-v")[0] == second.id.lower().partition("-v")[0]
     return first.description == second.description
 
 
-def _hidden_by(
+def _hidden(
     survey: Survey,
     module: Module,
     device: Device,
     siblings: Sequence[Device],
     loaded: Sequence[Decision],
-) -> str:
-    """The vendor's variable that keeps `device` from coming back through a portable backend."""
+) -> Defect | None:
+    """Why a vendor's variable keeps `device` from coming back through a portable backend."""
     was_asked_for = is_named(survey, module) or any(
         name in survey.environ for name in module.facts.visibility_variables
     )
     if not module.facts.portable or was_asked_for:
-        return ""
+        return None
+    fix = f"name {module.name} in LLAMA_NATIVES_BACKENDS"
     known = [survey.catalog.facts(name, survey.host.platform) for name in survey.catalog.backends]
     for facts in (*known, *(other.facts for other in survey.modules)):
         if not _is_made_by(facts, device):
@@ -143,11 +158,21 @@ def _hidden_by(
         is_served = any(decision.module.facts.family == facts.family for decision in loaded)
         count = sum(_is_made_by(facts, sibling) for sibling in siblings)
         for name in facts.visibility_variables:
-            if name in survey.environ:
-                listed = {item.strip() for item in survey.environ[name].split(",")}
-                if is_served or not listed >= set(map(str, range(count))):
-                    return name
-    return ""
+            value = survey.environ.get(name)
+            if value is None:
+                continue
+            if is_served or _hides_all(value):
+                return Defect("filtered", f"{name} hides {device.description}", fix)
+            # As for the vendor, the list ends at its first entry that is no index.
+            listed = takewhile(str.isdigit, map(str.strip, value.split(",")))
+            if not set(listed) >= set(map(str, range(count))):
+                reason = (
+                    f"{name}={value!r} may hide {device.description}, "
+                    f"since {module.name} numbers GPUs in its own way"
+                )
+                ways = [*(f"choose with {v}" for v in module.facts.visibility_variables), fix]
+                return Defect("no-device", reason, ", or ".join(ways))
+    return None
 
 
 def _is_made_by(facts: Facts, device: Device) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import signal
 from collections.abc import Sequence
+from dataclasses import replace
 
 from llama_loader.children import Command, Outcome, python_command, run_children
 from llama_loader.found import (
@@ -21,8 +22,8 @@ from llama_loader.vendor import load_defect
 _FAILURES = {
     "wrong": "computed a matrix product wrongly",
     "unavailable": "is busy or out of memory",
-    "unsupported": "cannot multiply matrices",
 }
+_BUSY_FIX = "try again when the GPU is free"
 _DRIVER_FIX = "update the GPU's driver, or choose backends with LLAMA_NATIVES_BACKENDS"
 
 
@@ -65,23 +66,25 @@ def judge(survey: Survey, module: Module, outcome: Outcome) -> Verdict:
     if not outcome.all("done"):
         return Verdict(_unfinished(outcome), passing=passing)
 
-    devices, rejected, results = [], {}, set()
+    devices, rejected, idle, results = [], {}, {}, set()
     for name, description, kind, memory, address, result in outcome.all("device", 6):
         kind = DEVICE_KINDS.get(int(kind), "accel")
         device = Device(name, description, module.name, kind, int(memory), address or None)
         results.add(result)
         if result == "ok":
             devices.append(device)
+        elif result == "unsupported":
+            idle[name] = f"{name} ({description}) cannot multiply matrices"
         else:
             rejected[name] = f"{name} ({description}) {_FAILURES.get(result, result)}"
     passing = passing or "unavailable" in results
     if devices:
-        return Verdict(None, tuple(devices), rejected, passing and bool(rejected))
+        return Verdict(None, tuple(devices), rejected, idle, passing and bool(rejected))
+    reasons = "; ".join((rejected | idle).values())
     if "wrong" in results:
-        return Verdict(Defect("wrong-result", "; ".join(rejected.values()), _DRIVER_FIX))
-    return Verdict(
-        module.no_device("; ".join(rejected.values()) or outcome.last_words), passing=passing
-    )
+        return Verdict(Defect("wrong-result", reasons, _DRIVER_FIX), passing=passing)
+    defect = module.no_device(reasons or outcome.last_words)
+    return Verdict(replace(defect, fix=_BUSY_FIX) if passing else defect, passing=passing)
 
 
 def _unfinished(outcome: Outcome) -> Defect:

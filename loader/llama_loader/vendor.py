@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from llama_loader.child import OTHER_API
+from llama_loader.elf import ElfError, read_elf
+from llama_loader.facts import Dependency
 from llama_loader.found import Defect, Module
 
 _SYSTEM = "the system library path"
@@ -17,6 +21,8 @@ _NOT_FOUND = re.compile(
     r"|Error loading shared library ([^\s:/]+):"
     r"|Library not loaded: (\S+)"
 )
+# A symbol or a symbol version that the library set should have.
+_OURS = re.compile(r"(?:^|[\s`'])(?:_Z\d+|_)?(?:ggml|gguf|(?:de)?quantize|LLAMA)_")
 
 
 def distribution_name(requirement: str) -> str:
@@ -25,35 +31,61 @@ def distribution_name(requirement: str) -> str:
 
 def with_vendor_libraries(module: Module, roots: Sequence[Path]) -> Module:
     """A library in no wheel is left to the system, which knows its own path."""
-    libraries, searched = [], {}
+    libraries, searched, defect = [], {}, module.defect
     for dependency in module.facts.dependencies:
         folders = [root / folder for root in roots for folder in dependency.folders]
-        folders = [folder for folder in folders if os.path.isdir(folder)]
+        searched[dependency.library] = tuple(filter(os.path.isdir, folders))
         # Upstream's archives keep the vendor's runtime beside the module.
-        paths = [folder / dependency.library for folder in (*folders, module.path.parent)]
-        if path := next(filter(os.path.isfile, paths), None):
+        places = (*searched[dependency.library], module.path.parent)
+        if path := next(filter(os.path.isfile, (p / dependency.library for p in places)), None):
             libraries.append(path)
-        if dependency.folders:
-            wheel = distribution_name(dependency.requirement) or "vendor's"
-            where = f"not in {', '.join(map(str, folders))}" if folders else "not installed"
-            searched[dependency.library] = f"the {wheel} wheel ({where}), {_SYSTEM}"
-    return replace(module, vendor=tuple(libraries), searched=searched)
+            defect = defect or _damage(path, dependency)
+    return replace(module, vendor=tuple(libraries), searched=searched, defect=defect)
+
+
+def _damage(path: Path, dependency: Dependency) -> Defect | None:
+    """Opening a library that is cut short is a SIGBUS, which would be blamed on the driver."""
+    if sys.platform == "linux":
+        try:
+            read_elf(path)
+        except ElfError as error:
+            return Defect("missing-dependency", f"{path} {error}", _fix(dependency, again=True))
+    return None
+
+
+def _fix(dependency: Dependency, again: bool) -> str:
+    if dependency.fix or not dependency.requirement:
+        return dependency.fix or f"install the package that provides {dependency.library}"
+    return f'pip install {"--force-reinstall " if again else ""}"{dependency.requirement}"'
 
 
 def load_defect(module: Module, message: str, reinstall: str) -> Defect:
     """The meaning of the system's `message` for a module that did not open."""
     match = _NOT_FOUND.search(message)
-    if not match or module.path.name in match.groups():
-        is_vendors = any(str(path) in message for path in module.vendor)
-        if is_vendors or "not found (required by" in message:
-            return Defect("missing-dependency", message, "reinstall or update the library named")
-        return Defect("mismatch" if "symbol" in message else "damaged", message, reinstall)
-    library = next(filter(None, match.groups()))
-    fix = f"install the package that provides {library}"
+    if match and module.path.name not in match.groups():
+        return _missing(module, next(filter(None, match.groups())))
+    # The module's own path may hold any word.
+    cause = message.replace(str(module.path), "")
+    is_about_symbols = "symbol" in cause.lower() or "not found (required by" in cause
+    if OTHER_API in cause or (is_about_symbols and _OURS.search(cause)):
+        return Defect("mismatch", message, reinstall)
     for dependency in module.facts.dependencies:
-        if dependency.library == library:
-            is_present = "(not in " in module.searched.get(library, "")
-            force = "--force-reinstall " if is_present else ""
-            fix = dependency.fix or f'pip install {force}"{dependency.requirement}"'
-    searched = module.searched.get(library, _SYSTEM)
+        if dependency.library in cause:
+            return Defect("missing-dependency", message, _fix(dependency, again=True))
+    if is_about_symbols:
+        names = ", ".join(dependency.library for dependency in module.facts.dependencies)
+        fix = f"update the library that should provide it{f' (one of {names})' if names else ''}"
+        return Defect("missing-dependency", message, fix)
+    return Defect("damaged", message, reinstall)
+
+
+def _missing(module: Module, library: str) -> Defect:
+    known = {dependency.library: dependency for dependency in module.facts.dependencies}
+    dependency, folders = known.get(library, Dependency(library)), module.searched.get(library, ())
+    searched = _SYSTEM
+    if dependency.folders:
+        wheel = distribution_name(dependency.requirement) or "vendor's"
+        where = f"not in {', '.join(map(str, folders))}" if folders else "not installed"
+        searched = f"the {wheel} wheel on sys.path ({where}), {_SYSTEM}"
+    fix = _fix(dependency, again=bool(folders))
     return Defect("missing-dependency", f"{library} was not found", fix, searched)

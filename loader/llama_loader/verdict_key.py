@@ -5,16 +5,23 @@ from __future__ import annotations
 import glob
 import hashlib
 import os
+import re
+import stat
 import sys
 from fnmatch import fnmatchcase
+from pathlib import Path
 
-from llama_loader.found import LibrarySet, Module, Survey, Variant, stamp
+from llama_loader.elf import ElfError, read_elf
+from llama_loader.found import LibrarySet, Module, Survey, Variant
 from llama_loader.gpus import pci_gpus
 
+# For a backend that no recipe describes.
+_USUAL_VARIABLES = ("GGML_*", "*_VISIBLE_DEVICES")
 _LINKER_VARIABLES = ("LD_*", "DYLD_*")
 # ldconfig rewrites its cache whenever a package installs or updates a library.
 _MACHINE_FILES = ("/etc/ld.so.cache", "/etc/machine-id", "/var/lib/dbus/machine-id")
 _LIBRARY_FOLDERS = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib")
+_LIBRARY_NAME = re.compile(rb'(?<![^\s"])[^\s"]+\.(?:so(?:\.\d+)*|dll|dylib)(?![^\s"])')
 _SMALL = 4096
 
 
@@ -31,48 +38,65 @@ def verdict_key(
     survey: Survey, library_set: LibrarySet, variant: Variant, module: Module, machine: object
 ) -> str:
     facts = module.facts
-    patterns = (*facts.variables, *facts.visibility_variables, *_LINKER_VARIABLES)
+    patterns = (
+        *(facts.variables or _USUAL_VARIABLES),
+        *facts.visibility_variables,
+        *_LINKER_VARIABLES,
+    )
     variables = {
         name: value
         for name, value in sorted(survey.environ.items())
         if any(fnmatchcase(name, pattern) for pattern in patterns)
     }
     # A variable may name a driver's file, or a folder in which libraries come and go.
-    named = [p for value in variables.values() for p in value.split(os.pathsep) if os.path.isabs(p)]
+    drivers = [p for text in variables.values() for p in text.split(os.pathsep) if os.path.isabs(p)]
+    for pattern in facts.driver_files:
+        drivers += sorted(glob.glob(os.path.expanduser(pattern)))
     folders = [
-        *survey.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep),
+        str(module.path.parent),
+        *filter(None, survey.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)),
         *_LIBRARY_FOLDERS,
         f"/usr/lib/{survey.host.architecture}-linux-gnu",
     ]
-    files = [
+    prints = {path: _fingerprint(path) for path in drivers}
+    libraries = {*(item.library for item in facts.dependencies), *_needed(module.path)}
+    for path, content in prints.items():
+        libraries |= _libraries_named(path, content) if isinstance(content, bytes) else set()
+    files = {
         *map(str, (*library_set.libraries, module.path, *module.vendor)),
-        *named,
-        *(os.path.join(f, item.library) for f in folders if f for item in facts.dependencies),
-        *(
-            p
-            for pattern in facts.driver_files
-            for p in sorted(glob.glob(os.path.expanduser(pattern)))
-        ),
-    ]
-    content = [
+        *(os.path.join(folder, library) for folder in folders for library in libraries),
+    }
+    identity = [
         [survey.catalog.version, machine, variant.name, variables],
-        [module.name, facts, module.searched],
-        [(path, _fingerprint(path)) for path in files],
+        [module.name, facts, module.searched, prints],
+        [(path, _fingerprint(path)) for path in sorted(files)],
     ]
-    return hashlib.sha256(ascii(content).encode()).hexdigest()[:32]
+    return hashlib.sha256(ascii(identity).encode()).hexdigest()[:32]
+
+
+def _needed(module: Path) -> tuple[str, ...]:
+    try:
+        return read_elf(module).needed
+    except ElfError:
+        return ()
+
+
+def _libraries_named(path: str, content: bytes) -> set[str]:
+    """A driver is registered by a small text file that names its library, which changes alone."""
+    names = map(os.fsdecode, _LIBRARY_NAME.findall(content))
+    return {os.path.join(os.path.dirname(path), name) if "/" in name else name for name in names}
 
 
 def _fingerprint(path: str) -> object:
     """Files under /proc and /dev get new times without changing, so theirs do not count."""
-    identity = stamp(path)
-    if identity is None:
-        return None
-    if os.path.isfile(path) and identity[1] <= _SMALL:
-        try:
+    try:
+        status = os.stat(path)
+        if stat.S_ISREG(status.st_mode) and status.st_size <= _SMALL:
             with open(path, "rb") as file:
                 return file.read(_SMALL)
-        except OSError:
-            return "unreadable"
-    if path.startswith("/dev/"):
-        return os.access(path, os.R_OK | os.W_OK)
-    return identity
+    except (OSError, ValueError):
+        return None
+    if stat.S_ISCHR(status.st_mode):
+        return status.st_rdev, os.access(path, os.R_OK | os.W_OK)
+    # Installers may keep a file's size and modification time, and the system reuses inodes.
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -8,11 +8,11 @@ import os
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from llama_loader.found import Defect, Device, LibrarySet, Module, Survey, Variant, Verdict
+from llama_loader.found import Defect, Device, LibrarySet, Module, Survey, Variant, Verdict, stamp
 from llama_loader.settings import cache_folder
 from llama_loader.shapes import ShapeError, field, records
 from llama_loader.verdict_key import machine_identity, verdict_key
@@ -26,8 +26,9 @@ _LIFETIMES = {
     "crashed": _DAY,
 }
 _LONGEST_LIFE = 30 * _DAY
-_STATUSES = (*_LIFETIMES, "wrong-result", "damaged", "mismatch")
-_MAX_BYTES = 1 << 20
+_STATUSES = (*_LIFETIMES, "wrong-result", "damaged", "mismatch", "unprobed")
+# json recurses in C, and a verdict is a few hundred bytes for each device.
+_MAX_BYTES, _MAX_BRACKETS = 1 << 20, 400
 
 
 def obtain_verdicts(
@@ -43,10 +44,16 @@ def obtain_verdicts(
     for module in modules if folder else ():
         key = verdict_key(survey, library_set, variant, module, machine)
         files[module.path] = Path(folder or "", "probes", f"{key}.json")
+    seen = {file: stamp(file) for file in files.values()}
 
     def remembered() -> dict[Path, Verdict]:
         found = {path: None if afresh else _read(file, timeout) for path, file in files.items()}
-        return {path: verdict for path, verdict in found.items() if verdict}
+        # A passing failure answers only those who were waiting while it was found.
+        return {
+            path: verdict
+            for path, verdict in found.items()
+            if verdict and not (verdict.passing and stamp(files[path]) == seen[files[path]])
+        }
 
     verdicts = remembered()
     if len(verdicts) == len(modules):
@@ -56,15 +63,15 @@ def obtain_verdicts(
 
     with contextlib.ExitStack() as locks:
         deadline = time.monotonic() + timeout + 5
-        for file in sorted(file for path, file in files.items() if path not in verdicts):
+        for file in sorted({file for path, file in files.items() if path not in verdicts}):
             locks.enter_context(_locked(file.with_suffix(".lock"), deadline))
         # Whoever held a lock has left its answer.
-        verdicts = remembered()
+        verdicts |= remembered()
         missing = [module for module in modules if module.path not in verdicts]
         for module, verdict in zip(
             missing, probe(survey, library_set, variant, missing), strict=True
         ):
-            verdicts[module.path] = verdict
+            verdicts[module.path] = replace(verdict, file=files.get(module.path))
             if module.path in files:
                 with contextlib.suppress(OSError):
                     _write(files[module.path], verdict, timeout)
@@ -76,8 +83,11 @@ def _read(file: Path, timeout: float) -> Verdict | None:
         if not file.is_file():
             return None
         with file.open("rb") as stream:
-            data = json.loads(stream.read(_MAX_BYTES))
-        verdict = _verdict(data)
+            text = stream.read(_MAX_BYTES)
+        if text.count(b"[") + text.count(b"{") > _MAX_BRACKETS:
+            return None
+        data = json.loads(text)
+        verdict = replace(_verdict(data), file=file)
         status = verdict.defect.status if verdict.defect else ""
         if status == "timeout" and timeout > data["timeout"]:
             return None
@@ -99,7 +109,8 @@ def _verdict(data: dict[str, Any]) -> Verdict:
     )
     if not (defect.status in _STATUSES if defect else devices):
         raise ShapeError("no probe gives this verdict")
-    return Verdict(defect or None, devices, _texts(field(data, "rejected", dict)))
+    rejected, idle = (_texts(field(data, key, dict)) for key in ("rejected", "idle"))
+    return Verdict(defect or None, devices, rejected, idle, field(data, "passing", bool))
 
 
 def _texts(record: dict[str, Any]) -> dict[str, str]:
@@ -107,9 +118,6 @@ def _texts(record: dict[str, Any]) -> dict[str, str]:
 
 
 def _write(file: Path, verdict: Verdict, timeout: float) -> None:
-    if verdict.passing:
-        file.unlink(missing_ok=True)
-        return
     scratch = file.with_suffix(f".{os.urandom(6).hex()}.part")
     try:
         scratch.write_text(json.dumps({**asdict(verdict), "timeout": timeout}), encoding="ascii")

@@ -1,0 +1,166 @@
+// A ggml module whose "GPUs" compute with the baseline CPU variant, or fail as drivers do.
+//
+// STATE is a folder. Its file `devices` has a line "name|description|address" for each device, and
+// `behaviour` one of the words below. Each process that opens the module is noted in `opened`.
+
+#define _GNU_SOURCE
+#include "ggml-backend-impl.h"
+
+#include <dlfcn.h>
+#include <libgen.h>
+#include <math.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#ifndef API_VERSION
+#define API_VERSION GGML_BACKEND_API_VERSION
+#endif
+
+// A function from another library, which the module cannot be opened without.
+#ifdef NEEDS
+void NEEDS(void);
+void (*needed)(void) = NEEDS;
+#endif
+
+struct gpu {
+    char line[256];
+    const char *name, *description, *address;
+    struct ggml_backend_device device;
+    struct ggml_backend_buffer_type memory;
+};
+
+static struct gpu gpus[8];
+static size_t count;
+static char behaviour[64];
+static ggml_backend_reg_t cpu;
+static struct ggml_backend_reg registry;
+
+static bool does(const char * word) { return strcmp(behaviour, word) == 0; }
+static struct gpu * gpu_of(ggml_backend_dev_t device) { return device->context; }
+static bool is_last(ggml_backend_dev_t device) { return gpu_of(device) == &gpus[count - 1]; }
+
+static void shout(int megabytes) {
+    for (int i = 0; i < megabytes * 1024; i++) {
+        fprintf(stderr, "%1023d\n", i);
+    }
+}
+
+static void leave_grandchild(void) {
+    pid_t pid = fork();
+    if (pid == 0) {
+        sleep(900);
+        _exit(0);
+    }
+    FILE * file = fopen(STATE "/grandchild", "w");
+    fprintf(file, "%d\n", pid);
+    fclose(file);
+}
+
+__attribute__((constructor)) static void opened(int argc, char ** argv) {
+    FILE * file = fopen(STATE "/behaviour", "r");
+    if (fscanf(file, "%63s", behaviour) != 1) abort();
+    fclose(file);
+    bool in_python = argc > 4 && strcmp(argv[4], "probe") == 0;
+    file = fopen(STATE "/opened", "a");
+    fprintf(file, "%d %s\n", getpid(), in_python ? "child.py" : basename(strdup(argv[0])));
+    fclose(file);
+
+    if (does("abort-on-opening")) abort();
+    if (does("grandchild") || does("grandchild-and-hang")) leave_grandchild();
+    while (does("wait") && access(STATE "/go", F_OK) != 0) usleep(10000);
+}
+
+static enum ggml_status compute(ggml_backend_t backend, struct ggml_cgraph * graph) {
+    if (does("abort")) GGML_ABORT("error: no kernel image is available");
+    if (does("abort-for-memory")) GGML_ABORT("error: out of memory");
+    if (does("exit")) exit(0);
+    if (does("killed")) raise(SIGKILL);
+    if (does("chatter")) shout(8);
+    while (does("flood")) shout(1);
+    while (does("hang") || does("grandchild-and-hang")) pause();
+
+    enum ggml_status status = ggml_backend_graph_compute(backend->context, graph);
+    float * result = ggml_graph_node(graph, -1)->data;
+    if (does("nan")) result[0] = NAN;
+    bool is_model = ggml_graph_n_nodes(graph) > 1;
+    if (does("abort-on-models") && is_model) abort();
+    if (does("miscompute") || (does("miscompute-models") && is_model) ||
+        (does("miscompute-on-last") && is_last(backend->device))) {
+        for (int64_t i = 0; i < ggml_nelements(ggml_graph_node(graph, -1)); i++) result[i] *= 1.1f;
+    }
+    return status;
+}
+
+static const char * backend_name(ggml_backend_t backend) { return gpu_of(backend->device)->name; }
+
+static void backend_free(ggml_backend_t backend) {
+    ggml_backend_free(backend->context);
+    free(backend);
+}
+
+static ggml_backend_t start(ggml_backend_dev_t device, const char * params) {
+    static ggml_guid guid = {0xfa, 0xce};
+    while (does("busy") && access(STATE "/hold", F_OK) == 0) usleep(10000);
+    if (does("busy")) return NULL;
+    ggml_backend_t inner = ggml_backend_dev_init(ggml_backend_reg_dev_get(cpu, 0), params);
+    ggml_backend_set_n_threads_t set_threads = ggml_backend_reg_get_proc_address(cpu, "ggml_backend_set_n_threads");
+    set_threads(inner, 1);
+    ggml_backend_t backend = malloc(sizeof *backend);
+    *backend = (struct ggml_backend){
+        &guid, {.get_name = backend_name, .free = backend_free, .graph_compute = compute}, device, inner};
+    return backend;
+}
+
+static const char * name(ggml_backend_dev_t device) { return gpu_of(device)->name; }
+static const char * description(ggml_backend_dev_t device) { return gpu_of(device)->description; }
+static enum ggml_backend_dev_type type(ggml_backend_dev_t device) { return GGML_BACKEND_DEVICE_TYPE_GPU; }
+static void memory(ggml_backend_dev_t device, size_t * free, size_t * total) { *free = *total = 1 << 30; }
+static const char * memory_name(ggml_backend_buffer_type_t memory) { return name(memory->device); }
+static ggml_backend_buffer_type_t memory_type(ggml_backend_dev_t device) { return &gpu_of(device)->memory; }
+static bool supports_memory(ggml_backend_dev_t device, ggml_backend_buffer_type_t memory) { return memory->device == device; }
+
+static bool supports(ggml_backend_dev_t device, const struct ggml_tensor * op) {
+    return !(does("list-last-only") && is_last(device)) && ggml_backend_dev_supports_op(ggml_backend_reg_dev_get(cpu, 0), op);
+}
+
+static void properties(ggml_backend_dev_t device, struct ggml_backend_dev_props * props) {
+    *props = (struct ggml_backend_dev_props){.name = name(device), .description = description(device),
+                                             .type = type(device), .device_id = gpu_of(device)->address};
+    memory(device, &props->memory_free, &props->memory_total);
+}
+
+static const char * registry_name(ggml_backend_reg_t reg) { return "Fake"; }
+static size_t device_count(ggml_backend_reg_t reg) { return does("no-device") ? 0 : count; }
+static ggml_backend_dev_t device_at(ggml_backend_reg_t reg, size_t index) { return &gpus[index].device; }
+
+static ggml_backend_reg_t baseline_cpu(void) {
+    Dl_info base;
+    char path[4096];
+    dladdr(ggml_init, &base);
+    snprintf(path, sizeof path, "%s/libggml-cpu-x64.so", dirname(strdup(base.dli_fname)));
+    return ((ggml_backend_init_t) dlsym(dlopen(path, RTLD_NOW), "ggml_backend_init"))();
+}
+
+ggml_backend_reg_t ggml_backend_init(void) {
+    if (cpu) return &registry;
+    cpu = baseline_cpu();
+    registry = (struct ggml_backend_reg){API_VERSION, {registry_name, device_count, device_at}};
+    FILE * file = fopen(STATE "/devices", "r");
+    for (struct gpu * gpu = gpus; fgets(gpu->line, sizeof gpu->line, file); gpu = &gpus[++count]) {
+        gpu->name = strtok(gpu->line, "|\n");
+        gpu->description = strtok(NULL, "|\n");
+        gpu->address = strtok(NULL, "|\n");
+        gpu->device = (struct ggml_backend_device){
+            {.get_name = name, .get_description = description, .get_memory = memory, .get_type = type,
+             .get_props = properties, .init_backend = start, .get_buffer_type = memory_type,
+             .supports_op = supports, .supports_buft = supports_memory},
+            &registry, gpu};
+        gpu->memory = (struct ggml_backend_buffer_type){ggml_backend_cpu_buffer_type()->iface, &gpu->device};
+        gpu->memory.iface.get_name = memory_name;
+    }
+    fclose(file);
+    return &registry;
+}
