@@ -47,7 +47,12 @@ class Catalog:
 
     def mend(self, backend: str, in_directory: bool) -> str:
         """How to get good natives in place of damaged or ill-fitting ones."""
-        command = self.install_command(backend, force=True)
+        if any(row["backend"] == backend for row in self.rows):
+            command = self.install_command(backend, force=True)
+        elif backend in self.backends:
+            command = self.install_command("cpu", force=True)  # it ships in the library set
+        else:
+            command = f"reinstall {self.prefix}-natives-{backend}, built for {self.version}"
         return f"{command}, then `llama export` the directory again" if in_directory else command
 
 

@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import stat
 import sys
 from pathlib import Path
 
-from llama_loader.elf import ElfError, read_elf
+from llama_loader.elf import MACHINES, ElfError, read_elf
 from llama_loader.found import Defect
 from llama_loader.host import Host
 from llama_loader.manifest import Manifest
 
 _LIBC = {"linux": "glibc", "musllinux": "musl"}
+# How glibc, musl and macOS say it.
+_NOT_FOUND = re.compile(
+    r"([^\s:/]+): cannot open shared object file"
+    r"|Error loading shared library ([^\s:/]+):"
+    r"|Library not loaded: (\S+)"
+)
 
 
 def platform_defect(platform: str, glibc: str, host: Host) -> Defect | None:
@@ -39,6 +46,9 @@ def damaged_files(folder: Path, manifest: Manifest) -> dict[str, str]:
     for name, record in manifest.files.items():
         try:
             status = os.stat(os.path.join(folder, name))
+        except PermissionError as error:
+            damage[name] = f"{name} cannot be read: {error.strerror}"
+            continue
         except (OSError, ValueError):
             damage[name] = f"{name} is missing"
             continue
@@ -64,17 +74,42 @@ def binary_defect(path: Path, host: Host, fix: str) -> Defect | None:
         system = "musllinux"
     versions = [name[6:] for name in elf.versions_needed if name.startswith("GLIBC_")]
     glibc = max(versions, key=_numbers, default="")
-    return platform_defect(f"{system}-{elf.architecture}", glibc, host) or _mount_defect(path)
+    # On a machine that the reader has no name for, the system's own check must do.
+    is_comparable = host.architecture in MACHINES.values()
+    architecture = elf.architecture if is_comparable else host.architecture
+    return platform_defect(f"{system}-{architecture}", glibc, host) or _mount_defect(path)
+
+
+def missing_library(message: str) -> str:
+    """The library that the system's `message` says was not found, if it says so."""
+    match = _NOT_FOUND.search(message)
+    return next(filter(None, match.groups())) if match else ""
+
+
+def opening_defect(message: str, fix: str) -> Defect:
+    """The meaning of the system's `message` for a library set that did not open."""
+    if library := missing_library(message):
+        return Defect(
+            "missing-dependency",
+            f"it needs {library}, which was not found",
+            f"install the package that provides {library}",
+            "its own run path, LD_LIBRARY_PATH and the system library path",
+        )
+    if "not found (required by" in message:
+        return Defect("missing-dependency", message, "update the first library that this names")
+    return Defect("damaged", message, fix)
 
 
 def _mount_defect(path: Path) -> Defect | None:
     """The system's own words for this are "failed to map segment from shared object"."""
-    if sys.platform == "linux" and os.statvfs(path).f_flag & os.ST_NOEXEC:
-        return Defect(
-            "damaged",
-            "its file system is mounted noexec, so no code in it can run",
-            "move the natives to another file system (`llama export DIR`), or remount it with exec",
-        )
+    with contextlib.suppress(OSError):
+        if sys.platform == "linux" and os.statvfs(path).f_flag & os.ST_NOEXEC:
+            return Defect(
+                "damaged",
+                "its file system is mounted noexec, so no code in it can run",
+                "copy the natives to another file system (`llama export DIR`) and set "
+                "LLAMA_NATIVES_DIR, or remount it with exec",
+            )
     return None
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from llama_loader.catalog import Catalog, catalog
 from llama_loader.errors import NativesError
-from llama_loader.folders import Finding, examine_folder
-from llama_loader.found import LibrarySet, Module, Survey, stamp
+from llama_loader.folders import Finding, backend_of, examine_folder
+from llama_loader.found import LibrarySet, Module, Stamp, Survey, stamp
 from llama_loader.host import Host, detect_host
 from llama_loader.manifest import FILE_NAME, FOLDER_PREFIX
 from llama_loader.settings import Settings
@@ -23,21 +23,24 @@ _LISTED_ENTRIES = 8
 def survey(settings: Settings) -> Survey:
     """Reads manifests and file headers. No library is opened in this process."""
     host, known, roots = detect_host(), catalog(), search_path()
+    search = _Search(settings, host, known)
     try:
         if settings.directory:
-            directory = _as_directory(settings.directory)
-            findings = _in_directory(directory, settings, host, known)
-            roots.insert(0, directory)
+            findings = search.in_directory(settings.directory)
+            roots.insert(0, settings.directory)
         else:
-            findings = _installed(roots, host, known)
+            findings = search.installed(roots)
+        stamps = search.stamps(findings)
     except NativesError as error:
         return Survey(settings, host, known, dict(os.environ), failure=str(error))
     library_sets = tuple(item for item in findings if isinstance(item, LibrarySet))
-    modules = tuple(with_vendor_libraries(m, roots) for m in findings if isinstance(m, Module))
-    paths = [module.path for module in modules]
-    for library_set in library_sets:
-        paths += [*library_set.libraries, *(v.path for v in library_set.variants if v.path)]
-    stamps = {path: stamp(path) for path in paths}
+    # What an ignored library set bundles is ignored with it.
+    ignored = {library_set.directory for library_set in library_sets[1:]}
+    modules = tuple(
+        with_vendor_libraries(item, roots)
+        for item in findings
+        if isinstance(item, Module) and item.path.parent not in ignored
+    )
     return Survey(settings, host, known, dict(os.environ), library_sets, modules, stamps=stamps)
 
 
@@ -67,76 +70,103 @@ def _entries(directory: Path) -> list[str]:
         return []
 
 
-def _natives_folders(root: Path) -> list[Path]:
-    """A dot marks `*.dist-info` and `*.libs`. An uninstaller may leave empty folders behind."""
-    folders = [
-        root / name for name in _entries(root) if name.startswith(FOLDER_PREFIX) and "." not in name
-    ]
+def natives_folders(root: Path) -> list[Path]:
+    """Without those that an uninstaller left behind with no file in them."""
     return [
         folder
-        for folder in folders
+        for folder in (root / name for name in _entries(root) if backend_of(name))
         if os.path.isdir(folder)
         and (not os.access(folder, os.R_OK) or any("." in name for name in _entries(folder)))
     ]
-
-
-def _examine(folders: Iterable[Path], host: Host, known: Catalog, named: bool) -> list[Finding]:
-    return [finding for folder in folders for finding in examine_folder(folder, host, known, named)]
 
 
 def _has_library_set(findings: Iterable[Finding]) -> bool:
     return any(isinstance(finding, LibrarySet) for finding in findings)
 
 
-def _installed(roots: list[Path], host: Host, known: Catalog) -> list[Finding]:
-    folders = (folder for root in roots for folder in _natives_folders(root))
-    findings = _examine(folders, host, known, named=False)
-    if _has_library_set(findings):
-        return findings
-    if known.row(host.platform, "cpu"):
-        headline, fix = "No natives are installed.", known.install_command("cpu")
-    else:
-        headline = f"No natives are installed, and no cpu build exists for {host.platform}."
-        fix = f"build llama.cpp at commit {known.commit[:9]} with BUILD_SHARED_LIBS=ON"
-    searched = f"{FOLDER_PREFIX}cpu in {', '.join(map(str, roots))}"
-    other = {"or": "set LLAMA_NATIVES_DIR to a natives directory"}
-    raise NativesError(explain(headline, searched=searched, fix=fix, **other))
+class _Search:
+    def __init__(self, settings: Settings, host: Host, known: Catalog) -> None:
+        self._settings, self._host, self._known = settings, host, known
+        # Each file that vouches for others, as it was before it was read.
+        self._witnesses: dict[Path, Stamp] = {}
 
+    def installed(self, roots: list[Path]) -> list[Finding]:
+        findings = self._examine(folder for root in roots for folder in natives_folders(root))
+        if _has_library_set(findings):
+            return findings
+        known, platform = self._known, self._host.platform
+        if known.row(platform, "cpu"):
+            headline, fix = "No natives are installed.", known.install_command("cpu")
+        else:
+            headline = f"No natives are installed, and no cpu build exists for {platform}."
+            fix = f"build llama.cpp at commit {known.commit[:9]} with BUILD_SHARED_LIBS=ON"
+        searched = f"{FOLDER_PREFIX}cpu in {', '.join(map(str, roots))}"
+        other = {"or": "set LLAMA_NATIVES_DIR to a natives directory"}
+        raise NativesError(explain(headline, searched=searched, fix=fix, **other))
 
-def _as_directory(path: Path) -> Path:
-    """People also name a library or the manifest inside the folder."""
-    is_inner_file = path.name == FILE_NAME or {".so", ".dll", ".dylib"} & set(path.suffixes)
-    if os.path.isfile(path) and is_inner_file:
-        return path.parent
-    return path
-
-
-def _in_directory(directory: Path, settings: Settings, host: Host, known: Catalog) -> list[Finding]:
-    is_one_folder = directory.name.startswith(FOLDER_PREFIX) and os.path.isdir(directory)
-    if os.path.lexists(directory / FILE_NAME):
-        folders = [directory]
-    else:
-        folders = _natives_folders(directory) or ([directory] if is_one_folder else [])
-    findings = _examine(folders, host, known, named=True)
-    if _has_library_set(findings):
-        return findings
-
-    from llama_loader.foreign import examine_foreign, libraries_in
-
-    files = libraries_in(directory)
-    # An installed build keeps its libraries in lib/ and its backends in bin/.
-    if directory.name in ("bin", "lib", "lib64") and not any("ggml-cpu" in s for s in files):
-        files = libraries_in(directory.parent) | files
-    if "llama" in files:
-        return [*examine_foreign(files, host, known, settings.probe_timeout), *findings]
-    raise NativesError(
-        explain(
-            f"The natives directory {directory} holds no library set.",
-            expected=f"a {FOLDER_PREFIX}cpu folder, {FILE_NAME}, or {host.library('llama')}",
-            found=_describe(directory),
-            fix="write one with `llama export DIR`, or unset LLAMA_NATIVES_DIR",
+    def in_directory(self, directory: Path) -> list[Finding]:
+        folders = natives_folders(directory)
+        is_named_as_one = backend_of(directory.name) and os.path.isdir(directory) and not folders
+        if os.path.lexists(directory / FILE_NAME) or is_named_as_one:
+            folders = [directory]
+        findings = self._examine(folders)
+        if not _has_library_set(findings) and folders != [directory]:
+            findings = [*self._flat(directory), *findings]
+        if _has_library_set(findings):
+            return findings
+        found, fix = _describe(directory), "write one with `llama export DIR`"
+        if findings:
+            names = ", ".join(item.name for item in findings if isinstance(item, Module))
+            found = f"only modules ({names})"
+            fix = f"name the folder that holds both them and {FOLDER_PREFIX}cpu"
+        library = self._host.library("llama")
+        raise NativesError(
+            explain(
+                f"The natives directory {directory} holds no library set.",
+                expected=f"a {FOLDER_PREFIX}cpu folder, {FILE_NAME}, or {library}",
+                found=found,
+                fix=f"{fix}, or unset LLAMA_NATIVES_DIR",
+            )
         )
-    )
+
+    def stamps(self, findings: Iterable[Finding]) -> dict[Path, Stamp]:
+        """Of all that may be opened. They count only if what vouched for the files still stands."""
+        paths = []
+        for item in findings:
+            if isinstance(item, Module):
+                paths.append(item.path)
+            else:
+                paths += [*item.libraries, *(v.path for v in item.variants if v.path)]
+        stamps = {path: stamp(path) for path in paths}
+        for path, before in self._witnesses.items():
+            if stamp(path) != before:
+                headline = f"{path} changed while the natives were loading."
+                raise NativesError(
+                    explain(headline, fix="let the installation end, then start again")
+                )
+        return stamps
+
+    def _examine(self, folders: Iterable[Path]) -> list[Finding]:
+        findings, named = [], self._settings.directory is not None
+        for folder in folders:
+            self._witnesses[folder / FILE_NAME] = stamp(folder / FILE_NAME)
+            findings += examine_folder(folder, self._host, self._known, named)
+        return findings
+
+    def _flat(self, directory: Path) -> list[Finding]:
+        from llama_loader.foreign import examine_foreign, libraries_in
+
+        files = libraries_in(directory)
+        # An installed build keeps its libraries in lib/ and its backends in bin/.
+        is_whole = "llama" in files and any(stem.startswith("ggml-cpu") for stem in files)
+        if files and not is_whole and directory.name in ("bin", "lib", "lib64"):
+            files = libraries_in(directory.parent) | files
+        if "llama" not in files:
+            return []
+        if os.path.lexists(files["llama"].with_name(FILE_NAME)):
+            return self._examine([files["llama"].parent])
+        self._witnesses |= {path: stamp(path) for path in files.values()}
+        return examine_foreign(files, self._host, self._known, self._settings.probe_timeout)
 
 
 def _describe(directory: Path) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-_MACHINES = {
+MACHINES = {
     3: "i686",
     21: "ppc64le",
     22: "s390x",
@@ -19,8 +19,9 @@ _MACHINES = {
 }
 _OTHER_FORMATS = {b"MZ": "a Windows library", b"\xcf\xfa": "a macOS library"}
 _PT_LOAD, _PT_DYNAMIC = 1, 2
-_DT_NEEDED, _DT_STRTAB, _DT_SONAME, _DT_VERSYM, _DT_VERNEED = 1, 5, 14, 0x6FFFFFF0, 0x6FFFFFFE
+_DT_NEEDED, _DT_STRTAB, _DT_SONAME, _DT_VERNEED = 1, 5, 14, 0x6FFFFFFE
 _MAX_ENTRIES = 4096
+_HIDDEN = 0x8000
 
 
 class ElfError(Exception):
@@ -29,11 +30,13 @@ class ElfError(Exception):
 
 @dataclass(frozen=True)
 class Elf:
+    """`exact_versions` are the needed versions that no unversioned symbol can satisfy."""
+
     architecture: str
     soname: str
     needed: tuple[str, ...]
     versions_needed: tuple[str, ...]
-    has_symbol_versions: bool
+    exact_versions: tuple[str, ...]
 
 
 def read_elf(path: Path) -> Elf:
@@ -70,17 +73,17 @@ class _Reader:
                 raise ElfError("is cut short")
             if kind == _PT_LOAD:
                 self._loads.append((offset, address, size))
-            elif kind == _PT_DYNAMIC:
+            elif kind == _PT_DYNAMIC and not dynamic:
                 dynamic = self._dynamic(offset)
         tags = {entry[0]: entry[1] for entry in dynamic}
         strings = self._offset(tags[_DT_STRTAB])
         versions = self._versions(self._offset(tags[_DT_VERNEED])) if _DT_VERNEED in tags else []
         return Elf(
-            _MACHINES.get(machine, f"machine {machine}"),
+            MACHINES.get(machine, f"machine {machine}"),
             self._string(strings + tags[_DT_SONAME]) if _DT_SONAME in tags else "",
             tuple(self._string(strings + value) for tag, value in dynamic if tag == _DT_NEEDED),
-            tuple(self._string(strings + name) for name in versions),
-            _DT_VERSYM in tags,
+            tuple(self._string(strings + name) for name, _ in versions),
+            tuple(self._string(strings + name) for name, index in versions if index & _HIDDEN),
         )
 
     def _dynamic(self, offset: int) -> list[tuple[int, ...]]:
@@ -93,14 +96,14 @@ class _Reader:
             entries.append(entry)
         return entries
 
-    def _versions(self, library: int) -> list[int]:
-        names: list[int] = []
+    def _versions(self, library: int) -> list[tuple[int, int]]:
+        names: list[tuple[int, int]] = []
         while len(names) < _MAX_ENTRIES:
             count, first, next_library = self._unpack("2xH4xII", library)
             need = library + first
-            for _ in range(count or 1):
-                name, next_need = self._unpack("8xII", need)
-                names.append(name)
+            for _ in range(min(count or 1, _MAX_ENTRIES)):
+                index, name, next_need = self._unpack("6xHII", need)
+                names.append((name, index))
                 need += next_need
             if not next_library:
                 break

@@ -10,15 +10,21 @@ from llama_loader.checks import binary_defect, damaged_files, platform_defect
 from llama_loader.found import CORE_LIBRARIES, Defect, LibrarySet, Module, Variant
 from llama_loader.host import Host
 from llama_loader.manifest import (
+    BACKEND_NAME,
     FILE_NAME,
     FOLDER_PREFIX,
     Manifest,
     ManifestError,
     read_manifest,
 )
-from llama_loader.text import printable
 
 Finding = LibrarySet | Module
+
+
+def backend_of(folder_name: str) -> str:
+    """Empty for any other name, such as `*.dist-info`, `*.libs` or `llama_natives_cpu (copy)`."""
+    name = folder_name.removeprefix(FOLDER_PREFIX)
+    return name.replace("_", "-") if name != folder_name and BACKEND_NAME.fullmatch(name) else ""
 
 
 def examine_folder(folder: Path, host: Host, catalog: Catalog, named: bool) -> list[Finding]:
@@ -26,12 +32,14 @@ def examine_folder(folder: Path, host: Host, catalog: Catalog, named: bool) -> l
     try:
         manifest = read_manifest(folder / FILE_NAME)
     except ManifestError as error:
-        name = printable(folder.name.removeprefix(FOLDER_PREFIX).replace("_", "-"))
+        name = backend_of(folder.name) or "cpu"
+        if os.path.exists(folder / host.library(CORE_LIBRARIES[0])):
+            name = "cpu"
         if error.newer:
             defect = Defect("mismatch", str(error), f"upgrade {catalog.prefix} to their version")
         else:
             defect = Defect("damaged", str(error), catalog.mend(name, named))
-        if name == "cpu" or os.path.exists(folder / host.library(CORE_LIBRARIES[0])):
+        if name == "cpu":
             return [LibrarySet(folder, defect=defect)]
         facts, optin = catalog.facts(name, host.platform), catalog.is_optin(name, host.platform)
         return [Module(name, folder / host.module(facts.library), facts, None, optin, defect)]
@@ -43,7 +51,7 @@ class _Folder:
         self, path: Path, manifest: Manifest, host: Host, catalog: Catalog, named: bool
     ) -> None:
         self._path, self._manifest, self._host, self._catalog = path, manifest, host, catalog
-        self._fix = catalog.mend(manifest.name, named)
+        self._fix = catalog.mend(manifest.name if manifest.kind == "module" else "cpu", named)
         self._misfit = platform_defect(manifest.platform, manifest.glibc, host)
         self._damage = damaged_files(path, manifest)
 
@@ -99,7 +107,8 @@ class _Folder:
         manifest, platform = self._manifest, self._host.platform
         facts = self._catalog.facts(manifest.name, platform, manifest.loader)
         file = self._host.module(facts.library)
-        libraries = [name for name in manifest.files if name.endswith(Path(file).suffix)]
+        suffix = Path(file).suffix
+        libraries = [name for name in manifest.files if name.endswith(suffix) and "/" not in name]
         if len(libraries) == 1:
             file = libraries[0]
         optin = manifest.optin

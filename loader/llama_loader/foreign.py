@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from llama_loader.catalog import Catalog
-from llama_loader.checks import binary_defect
+from llama_loader.checks import binary_defect, opening_defect
 from llama_loader.children import Outcome, python_command, run_children
 from llama_loader.elf import ElfError, read_elf
 from llama_loader.folders import Finding
@@ -47,7 +48,8 @@ def examine_foreign(
             reason = f"it has no {host.library(stem)}"
             return [LibrarySet(directory, defect=Defect("damaged", reason, _FIX))]
     libraries = _opening_order(files)
-    if defect := next(filter(None, (binary_defect(p, host, _FIX) for p in libraries)), None):
+    defects = (binary_defect(path, host, _FIX) or _gap(path, libraries) for path in libraries)
+    if defect := next(filter(None, defects), None):
         return [LibrarySet(directory, defect=defect)]
 
     backends = {s: p for s, p in files.items() if s.startswith("ggml-") and p not in libraries}
@@ -57,20 +59,20 @@ def examine_foreign(
         if stem == "ggml-cpu" or stem.startswith("ggml-cpu-")
     }
     known = catalog.variants(host.platform)
-    defects = {name: binary_defect(path, host, _FIX) for name, path in cpus.items()}
-    unknown = [path for name, path in cpus.items() if name not in known and not defects[name]]
+    faults = {n: binary_defect(p, host, _FIX) or _gap(p, libraries) for n, p in cpus.items()}
+    unknown = [path for name, path in cpus.items() if name not in known and not faults[name]]
     command = python_command("identify", *libraries, "--", *unknown)
     (outcome,) = run_children([[command]], timeout)
-    if not outcome.all("started"):
+    if not outcome.all("started") and not outcome.timed_out_after:
         reason = "it has no manifest, and no Python could be started to ask for its commit"
         defect = Defect("unprobed", reason, "use a directory that `llama export` wrote")
         return [LibrarySet(directory, defect=defect)]
 
-    scores = {Path(path): int(score) for path, score in outcome.all("score", 2)}
-    variants = [Variant(n, cpus[n], needs, defects[n]) for n, needs in known.items() if n in cpus]
+    scores = dict(zip(unknown, (int(score) for _, score in outcome.all("score", 2)), strict=False))
+    variants = [Variant(n, cpus[n], needs, faults[n]) for n, needs in known.items() if n in cpus]
     for name in sorted(cpus.keys() - known.keys(), key=lambda name: scores.get(cpus[name], 0)):
         needs = () if scores.get(cpus[name]) else None
-        variants.append(Variant(name, cpus[name], needs, defects[name]))
+        variants.append(Variant(name, cpus[name], needs, faults[name]))
     if outcome.all("built-in"):
         variants = [Variant("built-in", None, ())]
     commit = next((fields[0] for fields in outcome.all("commit", 1)), "")
@@ -82,7 +84,7 @@ def examine_foreign(
         defect=_failure(outcome),
         has_built_in_gpu=bool(outcome.all("built-in-gpu")),
     )
-    modules = [_module(stem, path, host, catalog) for stem, path in sorted(backends.items())]
+    modules = [_module(s, path, libraries, host, catalog) for s, path in sorted(backends.items())]
     return [library_set, *modules]
 
 
@@ -95,6 +97,22 @@ def _needed(path: Path) -> tuple[str, ...]:
         return read_elf(path).needed
     except ElfError:
         return ()
+
+
+def _gap(path: Path, libraries: Sequence[Path]) -> Defect | None:
+    """The system would fill it from the build's run path or from some other llama.cpp."""
+    provided = {_soname(library) for library in libraries}
+    for name in _needed(path):
+        if _LIBRARY.fullmatch(name) and name not in provided:
+            return Defect("damaged", f"{path.name} needs {name}, which the folder lacks", _FIX)
+    return None
+
+
+def _soname(path: Path) -> str:
+    try:
+        return read_elf(path).soname or path.name
+    except ElfError:
+        return path.name
 
 
 def _opening_order(files: dict[str, Path]) -> tuple[Path, ...]:
@@ -117,14 +135,17 @@ def _opening_order(files: dict[str, Path]) -> tuple[Path, ...]:
 
 def _failure(outcome: Outcome) -> Defect | None:
     for (message,) in outcome.all("unloadable", 1):
-        return Defect("missing-dependency", message, "install what it names, or rebuild it here")
+        return opening_defect(message, _FIX)
     if not outcome.all("done"):
-        fix = "use a build for this CPU and this system"
+        slow = "raise LLAMA_NATIVES_PROBE_TIMEOUT, or " if outcome.timed_out_after else ""
+        fix = f"{slow}use a build for this CPU and this system"
         return Defect(outcome.status, f"when tried in a child process, it {outcome.ending}", fix)
     return None
 
 
-def _module(stem: str, path: Path, host: Host, catalog: Catalog) -> Module:
+def _module(
+    stem: str, path: Path, libraries: Sequence[Path], host: Host, catalog: Catalog
+) -> Module:
     """Backends that share a file name differ in the libraries that they need."""
     needed = set(_needed(path))
     facts = {name: catalog.facts(name, host.platform) for name in catalog.backends}
@@ -138,5 +159,5 @@ def _module(stem: str, path: Path, host: Host, catalog: Catalog) -> Module:
         path,
         catalog.facts(name, host.platform),
         optin=catalog.is_optin(name, host.platform),
-        defect=binary_defect(path, host, _FIX),
+        defect=binary_defect(path, host, _FIX) or _gap(path, libraries),
     )

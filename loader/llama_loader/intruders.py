@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import os
 import sys
 from collections.abc import Sequence
+from ctypes import c_char_p, c_void_p
 from pathlib import Path
 
 from llama_loader.elf import ElfError, read_elf
@@ -14,35 +16,49 @@ from llama_loader.text import explain
 
 # One or two from each library.
 _TELLTALES = (
-    *("ggml_init", "ggml_commit", "ggml_backend_load", "ggml_backend_dev_count"),
-    *("ggml_graph_compute", "gguf_init_empty", "llama_backend_init", "mtmd_free"),
+    *(b"ggml_init", b"ggml_commit", b"ggml_backend_load", b"ggml_backend_dev_count"),
+    *(b"ggml_graph_compute", b"gguf_init_empty", b"llama_backend_init", b"mtmd_free"),
 )
 _RTLD_DI_LINKMAP = 2
+_DELETED = " (deleted)"
 
 
 class _LinkMap(ctypes.Structure):
-    _fields_ = (("address", ctypes.c_void_p), ("name", ctypes.c_char_p))
+    _fields_ = (("address", c_void_p), ("name", c_char_p), ("dynamic_section", c_void_p))
 
 
 def check_for_intruders(libraries: Sequence[Path], isolated: bool) -> None:
-    """`isolated`: the references between `libraries` accept only their own symbol version."""
+    """`isolated`: all that will be opened was built to accept only its own symbol version."""
     if sys.platform != "linux":
         return
-    # The system resolves a dependency by its name first, among all that is loaded.
+    versions: set[str] = set()
     for path in libraries:
-        name = read_elf(path).soname or path.name
-        other = _loaded_under(name)
+        try:
+            elf = read_elf(path)
+        except ElfError as error:
+            raise NativesError(f"The library set cannot load: {path} {error}.") from error
+        versions.update(elf.exact_versions)
+        # The system resolves a dependency by its name first, among all that is loaded.
+        other = _loaded_under(elf.soname or path.name)
         if other and not _is_one_of(other, [path]):
-            raise _refusal(other, f"it has the same name as {path}")
-    for symbol in _TELLTALES:
-        other = _global_provider(symbol)
-        if other and not _is_one_of(other, libraries) and not (isolated and _is_versioned(other)):
-            raise _refusal(
-                other, f"its symbols are global, and would replace those of {libraries[0]}"
-            )
+            raise _name_clash(other, path)
+    for version in sorted(versions) if isolated and versions else [""]:
+        for symbol in _TELLTALES:
+            other = _global_provider(symbol, version)
+            if other and not _is_one_of(other, libraries):
+                why = f"its symbols are global, and would replace those of {libraries[0]}"
+                raise _refusal(other, why)
 
 
-def _refusal(intruder: Path, why: str) -> NativesError:
+def _name_clash(other: str, path: Path) -> NativesError:
+    """The other may be what a failed load() opened, before an upgrade or from another folder."""
+    if other.endswith(_DELETED):
+        headline = f"{path} was replaced after this process opened it, and two builds would mix."
+        return NativesError(explain(headline, opened=other, fix="start the process again"))
+    return _refusal(other, f"it has the same name as {path}")
+
+
+def _refusal(intruder: str, why: str) -> NativesError:
     return NativesError(
         explain(
             "Another ggml is already in this process, and the two would mix.",
@@ -53,16 +69,8 @@ def _refusal(intruder: Path, why: str) -> NativesError:
     )
 
 
-def _is_one_of(path: Path, libraries: Sequence[Path]) -> bool:
+def _is_one_of(path: str, libraries: Sequence[Path]) -> bool:
     return os.path.exists(path) and any(os.path.samefile(path, library) for library in libraries)
-
-
-def _is_versioned(path: Path) -> bool:
-    """glibc ignores versions altogether for a library that has no table of them."""
-    try:
-        return read_elf(path).has_symbol_versions
-    except ElfError:
-        return False
 
 
 def _linker() -> ctypes.CDLL:
@@ -70,19 +78,35 @@ def _linker() -> ctypes.CDLL:
     return ctypes.CDLL(None)
 
 
-def _loaded_under(name: str) -> Path | None:
+def _loaded_under(name: str) -> str:
     try:
         library = ctypes.CDLL(name, os.RTLD_NOLOAD)
-    except OSError:
-        return None
+    except (OSError, UnicodeDecodeError):
+        return ""
     link_map = ctypes.POINTER(_LinkMap)()
-    _linker().dlinfo(ctypes.c_void_p(library._handle), _RTLD_DI_LINKMAP, ctypes.byref(link_map))
-    return Path(os.fsdecode(link_map.contents.name))
+    _linker().dlinfo(c_void_p(library._handle), _RTLD_DI_LINKMAP, ctypes.byref(link_map))
+    return _file_at(link_map.contents.dynamic_section, link_map.contents.name)
 
 
-def _global_provider(symbol: str) -> Path | None:
-    function = getattr(_linker(), symbol, None)
-    info = (ctypes.c_char_p * 4)()  # Dl_info, which starts with the file's name
-    if function is None or not _linker().dladdr(function, info):
-        return None
-    return Path(os.fsdecode(info[0] or b""))
+def _global_provider(symbol: bytes, version: str) -> str:
+    """dlvsym answers as the system does for a reference that needs exactly this version."""
+    linker = _linker()
+    is_exact = version and hasattr(linker, "dlvsym")
+    lookup = linker.dlvsym if is_exact else linker.dlsym
+    lookup.restype = c_void_p
+    address = lookup(c_void_p(linker._handle), symbol, *([version.encode()] if is_exact else []))
+    info = (c_char_p * 4)()  # Dl_info, which starts with the file's name
+    if not address or not linker.dladdr(c_void_p(address), info):
+        return ""
+    return _file_at(address, info[0] or b"")
+
+
+def _file_at(address: int, opened_as: bytes) -> str:
+    """What is mapped there. The name that it was opened by may be another file's by now."""
+    with contextlib.suppress(OSError), open("/proc/self/maps", "rb") as maps:
+        for line in maps:
+            span, *fields = line.removesuffix(b"\n").split(maxsplit=5)
+            start, end = (int(bound, 16) for bound in span.split(b"-"))
+            if start <= address < end and len(fields) == 5:
+                return os.fsdecode(fields[-1].replace(b"\\012", b"\n"))
+    return os.fsdecode(opened_as)

@@ -107,7 +107,10 @@ def _check_agreement(loaded: _Loaded, arguments: Mapping[str, object]) -> None:
     changed = {key: value for key, value in os.environ.items() if loaded.environ.get(key) != value}
     for name, value in given_settings(arguments, changed).items():
         before = getattr(loaded.settings, name)
-        if name in _BINDING_SETTINGS and value != before:
+        is_met = name == "require" and any(
+            d.kind in ("gpu", "igpu") for d in loaded.natives.devices
+        )
+        if name in _BINDING_SETTINGS and value != before and not is_met:
             raise NativesError(
                 explain(
                     "The natives are already loaded with other settings, and libraries cannot be "
@@ -120,4 +123,6 @@ def _check_agreement(loaded: _Loaded, arguments: Mapping[str, object]) -> None:
 
 
 def _spell(value: object) -> object:
-    return ",".join(sorted(value)) or "cpu" if isinstance(value, frozenset) else value
+    if isinstance(value, frozenset):
+        return ",".join(sorted(value)) or "cpu"
+    return "(not set)" if value is None else value

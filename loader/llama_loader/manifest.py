@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import stat
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -98,10 +99,12 @@ def record_of(path: Path) -> FileRecord:
 def read_manifest(path: Path) -> Manifest:
     try:
         # Opening a pipe would wait for ever.
-        if not path.is_file():
+        if not stat.S_ISREG(path.stat().st_mode):
             raise ManifestError(f"{path} is not a regular file")
         with path.open("rb") as file:
             data = file.read(_MAX_BYTES + 1)
+    except FileNotFoundError as error:
+        raise ManifestError(f"{path} is missing") from error
     except OSError as error:
         raise ManifestError(f"{path} cannot be read: {error.strerror}") from error
     return parse_manifest(data, str(path))
@@ -186,4 +189,7 @@ def _manifest(document: dict[str, Any]) -> Manifest:
 
 
 def _file_record(record: dict[str, Any]) -> FileRecord:
-    return FileRecord(field(record, "size", int), field(record, "sha256", str))
+    size = field(record, "size", int)
+    if not 0 <= size < 2**63:
+        raise ShapeError('"size" must be a number of bytes')
+    return FileRecord(size, field(record, "sha256", str))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import os
 from collections.abc import Sequence
@@ -14,7 +15,8 @@ from llama_loader.text import explain
 
 def find_symbol(libraries: Sequence[ctypes.CDLL], name: str) -> int | None:
     for library in libraries:
-        if hasattr(library, name):
+        # ctypes fails to decode the system's "not found" when the library's path is not UTF-8.
+        with contextlib.suppress(AttributeError, UnicodeDecodeError):
             return ctypes.cast(library[name], ctypes.c_void_p).value
     return None
 

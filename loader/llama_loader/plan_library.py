@@ -30,7 +30,8 @@ def check_library_set(survey: Survey, library_set: LibrarySet) -> list[str]:
         )
     if defect:
         headline = f"The library set cannot load: {defect.reason}."
-        raise NativesError(explain(headline, directory=library_set.directory, fix=defect.fix))
+        details = {"searched": defect.searched, "fix": defect.fix}
+        raise NativesError(explain(headline, directory=library_set.directory, **details))
     if misfit:
         headline = f"Loading an unchecked library set, which may crash: {misfit.reason}."
         return [explain(headline, directory=library_set.directory, fix=misfit.fix)]
@@ -47,7 +48,7 @@ def _misfit(survey: Survey, library_set: LibrarySet) -> Defect | None:
             f"{manifest.commit[:9]}), and the core needs ABI {core.abi[:12]} "
             f"(version {core.version}, commit {core.commit[:9]})"
         )
-        return Defect("mismatch", reason, survey.mend(manifest.name))
+        return Defect("mismatch", reason, survey.mend("cpu"))
     commit = library_set.commit.removesuffix("-dirty")
     is_pinned = len(commit) >= _SHORTEST_COMMIT and core.commit.startswith(commit)
     if is_pinned or (library_set.defect and not commit):
@@ -56,7 +57,8 @@ def _misfit(survey: Survey, library_set: LibrarySet) -> Defect | None:
         f"it has no manifest and reports the commit {library_set.commit or 'unknown'}, "
         f"and the core needs {core.commit}"
     )
-    return Defect("mismatch", reason, f"build llama.cpp at that commit, or {survey.mend('cpu')}")
+    fix = "build llama.cpp at the core's commit, or use a directory that `llama export` wrote"
+    return Defect("mismatch", reason, fix)
 
 
 def choose_variant(survey: Survey, library_set: LibrarySet) -> VariantChoice:
@@ -90,7 +92,8 @@ def choose_variant(survey: Survey, library_set: LibrarySet) -> VariantChoice:
         "; ".join(defect.reason for defect in lost) or f"it has {', '.join(variants) or 'none'}"
     )
     headline = f"The library set has no CPU variant that can run here: {reasons}."
-    raise NativesError(explain(headline, directory=directory, fix=survey.mend("cpu")))
+    fix = survey.mend("cpu") if library_set.manifest else "build or unpack its ggml-cpu backend too"
+    raise NativesError(explain(headline, directory=directory, fix=fix))
 
 
 def _obstacle(survey: Survey, variant: Variant) -> str:

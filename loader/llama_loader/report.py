@@ -13,6 +13,7 @@ from typing import Any
 
 from llama_loader.catalog import catalog
 from llama_loader.children import python_command, run_children
+from llama_loader.discovery import natives_folders
 from llama_loader.errors import NativesError
 from llama_loader.found import Survey
 from llama_loader.gpus import PciGpu, pci_gpus
@@ -22,8 +23,8 @@ from llama_loader.manifest import Manifest, record_of
 from llama_loader.opening import open_natives
 from llama_loader.plan import Plan, make_plan
 from llama_loader.plan_modules import Decision
-from llama_loader.settings import Settings, given_settings
-from llama_loader.text import explain, printable
+from llama_loader.settings import VARIABLES, Settings, given_settings
+from llama_loader.text import choices, explain, printable
 
 # Opening is quick, whatever limit the user has set for probes.
 _LEAST_SECONDS_TO_OPEN = 60
@@ -54,12 +55,14 @@ def report(verify: bool = False) -> dict[str, Any]:
         "settings": {
             name: value
             for name, value in sorted(os.environ.items())
-            if name.startswith("LLAMA_NATIVES_") or name.endswith("_VISIBLE_DEVICES")
+            if name.startswith(("LLAMA_NATIVES_", "GGML_"))
+            or name.endswith("_VISIBLE_DEVICES")
+            or name in ("LD_LIBRARY_PATH", "LD_PRELOAD")
         },
         "library": _library(plan),
         "backends": [_backend(decision) for decision in plan.decisions],
         "problems": [*filter(None, [plan.error]), *corrupt, *plan.warnings],
-        "notes": [*_notes(plan), *unserved_gpus(survey, pci_gpus())],
+        "notes": [*_misspelt_variables(), *_notes(plan), *unserved_gpus(survey, pci_gpus())],
     }
 
 
@@ -68,13 +71,14 @@ def _final_plan(plan: Plan) -> Plan:
 
 
 def _rehearse(plan: Plan) -> Plan:
+    """Opens the natives as `load()` would: in a child, or here if none can be started."""
     if plan.error:
         return plan
     command = python_command("call")
-    if command is None:
-        return _final_plan(plan)
     timeout = max(plan.survey.settings.probe_timeout, _LEAST_SECONDS_TO_OPEN)
     (outcome,) = run_children([[command]], timeout, pickle.dumps((_final_plan, (plan,))))
+    if not outcome.all("started") and not outcome.timed_out_after:
+        return _final_plan(plan)
     for (result,) in outcome.all("result", 1):
         final: Plan = pickle.loads(bytes.fromhex(result))
         return final
@@ -143,6 +147,12 @@ def _corrupt_files(survey: Survey) -> Iterator[str]:
             yield explain(f"{path} {problem}.", fix=survey.mend(manifest.name))
 
 
+def _misspelt_variables() -> Iterator[str]:
+    for name in sorted(os.environ):
+        if name.startswith(("LLAMA_NATIVES", "LLAMA_NATIVE_")) and name not in VARIABLES:
+            yield printable(f"{name} is not a setting. {choices(name, VARIABLES)}")
+
+
 def _notes(plan: Plan) -> Iterator[str]:
     core, library_set = plan.survey.catalog, plan.library_set
     if library_set and library_set.commit and not library_set.manifest:
@@ -156,11 +166,20 @@ def _notes(plan: Plan) -> Iterator[str]:
                 f"{manifest.name} is a local build ({manifest.version}): it may suit only the "
                 f"machine that it was made for, and pip prefers it to {public}."
             )
+    if library_set and library_set.has_built_in_gpu:
+        yield "A GPU backend is linked into the library set, so no setting can leave it shut."
+    named = plan.survey.settings.directory
+    if named and library_set and library_set.manifest and named == library_set.directory:
+        for folder in natives_folders(named.parent):
+            if folder != named:
+                headline = f"{folder.name} is beside the named folder, and is not considered."
+                yield explain(headline, fix=f"set LLAMA_NATIVES_DIR={named.parent}")
     for shadowed in plan.survey.library_sets[1:]:
         yield printable(f"Another library set is ignored: {shadowed.directory}")
-    if library_set and library_set.manifest:
-        for damage in library_set.damaged_extras.values():
-            yield explain(f"Loading is unaffected, but {damage}.", fix=plan.survey.mend("cpu"))
+    if library_set and (damage := list(library_set.damaged_extras.values())):
+        more = f", and {len(damage) - 3} more files are damaged" if damage[3:] else ""
+        headline = f"Loading is unaffected, but {', '.join(damage[:3])}{more}."
+        yield explain(headline, fix=plan.survey.mend("cpu"))
 
 
 def unserved_gpus(survey: Survey, gpus: Sequence[PciGpu]) -> Iterator[str]:
@@ -178,4 +197,7 @@ def unserved_gpus(survey: Survey, gpus: Sequence[PciGpu]) -> Iterator[str]:
             headline = (
                 f"The GPU {gpu.vendor}:{gpu.device} at {gpu.address} has no module installed."
             )
-            yield explain(headline, fix=known.install_command(best))
+            export = (
+                ", then `llama export` the directory again" if survey.settings.directory else ""
+            )
+            yield explain(headline, fix=known.install_command(best) + export)

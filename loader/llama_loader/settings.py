@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from llama_loader.errors import NativesError
+from llama_loader.manifest import FILE_NAME
 
 _SWITCH = {
     **dict.fromkeys(["1", "on", "true", "yes"], True),
@@ -48,6 +49,8 @@ def _path(value: Any) -> Path:
         text = os.fsdecode(value)
     except TypeError:
         raise ValueError("it must be a path") from None
+    if not text:
+        raise ValueError("it is empty")
     # A name that really ends in a space or a quote wins over the tidied one.
     if not os.path.lexists(text):
         text = os.path.expanduser(_unquote(text))
@@ -55,6 +58,13 @@ def _path(value: Any) -> Path:
         return Path(os.path.realpath(text))
     except OSError as error:
         raise ValueError(f"it cannot be resolved: {error.strerror}") from error
+
+
+def _directory(value: object) -> Path:
+    """People also name a library or the manifest inside the folder."""
+    path = _path(value)
+    is_inner_file = path.name == FILE_NAME or {".so", ".dll", ".dylib"} & set(path.suffixes)
+    return path.parent if is_inner_file and os.path.isfile(path) else path
 
 
 def _names(value: object) -> frozenset[str]:
@@ -88,7 +98,7 @@ def _seconds(value: object) -> float:
 
 
 _FIELDS: dict[str, tuple[str, Callable[[Any], object]]] = {
-    "directory": ("LLAMA_NATIVES_DIR", _path),
+    "directory": ("LLAMA_NATIVES_DIR", _directory),
     "backends": ("LLAMA_NATIVES_BACKENDS", _names),
     "cpu": ("LLAMA_NATIVES_CPU", _word),
     "unchecked": ("LLAMA_NATIVES_UNCHECKED", _switch),
@@ -97,6 +107,8 @@ _FIELDS: dict[str, tuple[str, Callable[[Any], object]]] = {
     "probe_timeout": ("LLAMA_NATIVES_PROBE_TIMEOUT", _seconds),
     "cache": ("LLAMA_NATIVES_CACHE", _path),
 }
+
+VARIABLES = tuple(variable for variable, _ in _FIELDS.values())
 
 
 def given_settings(arguments: Mapping[str, object], environ: Mapping[str, str]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from llama_loader.text import printable
 
 _T = TypeVar("_T")
 _NAMES = {str: "text", int: "a whole number", bool: "true or false", list: "a list"}
+_MAX_TEXT = 4096
 
 
 class ShapeError(ValueError):
@@ -17,7 +18,11 @@ class ShapeError(ValueError):
 def expect(value: object, kind: type[_T], where: str) -> _T:
     if type(value) is not kind:
         raise ShapeError(f'"{where[:80]}" must be {_NAMES.get(kind, "an object")}')
-    return cast(_T, printable(value)) if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    if len(value) > _MAX_TEXT:
+        raise ShapeError(f'"{where[:80]}" is longer than {_MAX_TEXT} characters')
+    return cast(_T, printable(value))
 
 
 def field(record: dict[str, Any], key: str, kind: type[_T], default: _T | None = None) -> _T:
@@ -39,6 +44,8 @@ def records(record: dict[str, Any], key: str) -> list[dict[str, Any]]:
 def inside(path: str) -> str:
     """`path`, if it is a plain relative path on every operating system."""
     parts = path.split("/")
+    if len(path) > _MAX_TEXT:
+        raise ShapeError(f"the path {path[:80]!a} is longer than {_MAX_TEXT} characters")
     if {"", ".", ".."} & set(parts) or {"\\", ":"} & set(path) or not path.isprintable():
         raise ShapeError(f"the path {path[:80]!a} does not stay inside its folder")
     return path
