@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import importlib
 import io
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -24,12 +25,24 @@ def main(argv: Sequence[str] | None = None) -> int:
             run_tool(arguments[0], arguments[1:])
         options = _parser().parse_args(["--help"] if arguments == ["help"] else arguments)
         status: int = importlib.import_module(f"llama._commands.{options.command}").run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has left, as `head` does. Python would complain when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except (NativesError, OSError) as error:
         print("llama:", printable(str(error), keep="\n"), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
     return status
+
+
+def _folder(text: str) -> Path:
+    """An unset shell variable must not come to mean the working directory."""
+    if not text.strip():
+        raise argparse.ArgumentTypeError("it is empty")
+    return Path(os.path.realpath(os.path.expanduser(text)))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -44,7 +57,9 @@ def _parser() -> argparse.ArgumentParser:
     doctor.add_argument("--verify", action="store_true", help="also hash every file")
 
     export = commands.add_parser("export", help="write the installed natives as a directory")
-    export.add_argument("directory", type=Path, metavar="DIR", help="new, empty or an old export")
+    export.add_argument(
+        "directory", type=_folder, metavar="DIR", help="new, empty or an old export"
+    )
     export.add_argument("--vendor", action="store_true", help="include the vendors' runtimes")
 
     for name, summary in TOOLS.items():

@@ -22,12 +22,17 @@ def run(options: argparse.Namespace) -> int:
     if options.json:
         print(json.dumps(facts, indent=2))
     else:
-        in_colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+        in_colour = _wants_colour()
         for label, text, colour in _rows(facts):
             label = f"{printable(label):<10}"
             label = f"\x1b[{colour}m{label}\x1b[0m" if colour and in_colour else label
             print(label, textwrap.indent(printable(text, keep="\n"), " " * 11).lstrip())
     return 0 if facts["ok"] else 1
+
+
+def _wants_colour() -> bool:
+    declined = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    return sys.stdout.isatty() and not declined
 
 
 def _rows(facts: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
@@ -41,7 +46,7 @@ def _rows(facts: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
     if library:
         origin = "the named directory" if library["origin"] == "directory" else "sys.path"
         yield "natives", f"{library['directory']} (from {origin})", _PLAIN
-        version, commit = library["version"] or "no manifest", library["commit"] or "unknown"
+        version, commit = library["version"] or "no version", library["commit"] or "unknown"
         yield "build", f"{version}, llama.cpp {commit[:12]}", _PLAIN
         if library["patches"]:
             names = ", ".join(name.removesuffix(".patch") for name in library["patches"])

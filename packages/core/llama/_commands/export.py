@@ -6,41 +6,55 @@ import argparse
 import importlib.metadata
 import json
 import os
+import shlex
 import shutil
 import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
-from llama._commands.swap import replacing_folder
+from llama._commands.swap import is_scratch, replacing_folder
 from llama_loader import NativesError
 from llama_loader.discovery import survey
 from llama_loader.found import Module, Survey
-from llama_loader.manifest import FILE_NAME, Manifest, folder_name, record_of
+from llama_loader.manifest import FILE_NAME, Manifest, folder_name, read_manifest, record_of
 from llama_loader.plan_library import check_library_set
 from llama_loader.plan_modules import module_misfit
 from llama_loader.settings import Settings, given_settings
-from llama_loader.text import explain
+from llama_loader.text import explain, printable
 from llama_loader.vendor import distribution_name
 
 # Lists what an export wrote, so that the next one can tell those files from the user's.
 RECORD = "export.json"
+_WRITER = "llama export"
 _PROGRAMS = ("llama", "llama-probe", "ggml-rpc-server")
 
 
 def run(options: argparse.Namespace) -> int:
-    target = Path(os.path.realpath(options.directory.expanduser()))
-    found = survey(Settings(**given_settings({}, os.environ)))
+    target: Path = options.directory
+    settings = Settings(**given_settings({}, os.environ))
+    # The variable is often set before the directory is written, or while it is mended.
+    if settings.directory and settings.directory.is_relative_to(target):
+        settings = replace(settings, directory=None)
+    found = survey(settings)
     folders, modules = _choose(found)
     _check_target(target)
-    with replacing_folder(target) as stage:
+    # Until the library set is in place, a half-filled directory does not load.
+    with replacing_folder(target, first=RECORD, last=folder_name("cpu")) as stage:
         for source, manifest in folders.items():
             _copy_folder(found, source, manifest, stage / folder_name(manifest.name))
         for module in modules if options.vendor else ():
             _copy_vendor_runtime(module, stage)
-        record = {"format": 1, "files": _files(stage)}
+        record = {"format": 1, "writer": _WRITER, "files": sorted(_files(stage))}
         (stage / RECORD).write_text(json.dumps(record, indent=2) + "\n", encoding="ascii")
-        _check_target(target, ignore=stage)
-    print(f"Exported {', '.join(manifest.name for manifest in folders.values())} to {target}")
-    print(f"Use it with LLAMA_NATIVES_DIR={target}")
+        _check_target(target)
+    names = ", ".join(manifest.name for manifest in folders.values())
+    print(printable(f"Exported {names} from {next(iter(folders)).parent} to {target}"))
+    for module in () if options.vendor else modules:
+        if any(dependency.folders for dependency in module.facts.dependencies):
+            print(f"{module.name} also needs its vendor's runtime, which --vendor would include.")
+    print(printable(f"Use it with LLAMA_NATIVES_DIR={shlex.quote(str(target))}"))
     return 0
 
 
@@ -67,26 +81,37 @@ def _choose(found: Survey) -> tuple[dict[Path, Manifest], list[Module]]:
     return folders, list(modules.values())
 
 
-def _files(folder: Path, ignore: Path | None = None) -> list[str]:
-    paths = (p for p in folder.rglob("*") if not p.is_dir() or p.is_symlink())
-    return sorted(p.relative_to(folder).as_posix() for p in paths if ignore not in p.parents)
+def _files(folder: Path, prefix: str = "") -> Iterator[str]:
+    """Lazily, since a mistyped target may be a whole home. Links are not followed."""
+    for path in sorted(folder.iterdir()):
+        if path.is_symlink() or not path.is_dir():
+            yield prefix + path.name
+        elif prefix or not (is_scratch(path) or path.name == "lost+found"):
+            yield from _files(path, f"{prefix}{path.name}/")
 
 
-def _check_target(target: Path, ignore: Path | None = None) -> None:
+def _written_before(target: Path) -> set[str]:
+    try:
+        if (target / RECORD).is_file():
+            record = json.loads((target / RECORD).read_bytes())
+            if record["writer"] == _WRITER:
+                return {RECORD, *record["files"]}
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+        pass
+    return set()
+
+
+def _check_target(target: Path) -> None:
     if not target.exists():
         return
     if not target.is_dir():
         raise NativesError(explain(f"{target} is a file.", fix="name a new or empty folder"))
-    try:
-        ours = {RECORD, *json.loads((target / RECORD).read_bytes())["files"]}
-    except (OSError, ValueError, KeyError, TypeError):
-        ours = set()
-    if foreign := [name for name in _files(target, ignore) if name not in ours]:
-        more = f" and {len(foreign) - 3} more" if len(foreign) > 3 else ""
+    ours = _written_before(target)
+    if foreign := list(islice((name for name in _files(target) if name not in ours), 4)):
         raise NativesError(
             explain(
                 f"{target} holds files that no export wrote, so it is left as it is.",
-                found=", ".join(foreign[:3]) + more,
+                found=", ".join(foreign[:3]) + (" and more" if foreign[3:] else ""),
                 fix="name a new or empty folder, or move those files away",
             )
         )
@@ -103,7 +128,9 @@ def _copy_folder(found: Survey, source: Path, manifest: Manifest, folder: Path) 
             raise NativesError(explain(headline, fix=found.mend(manifest.name)))
         if name in programs:
             (folder / name).chmod(0o755)
-    _copy(source / FILE_NAME, folder / FILE_NAME)
+    if read_manifest(_copy(source / FILE_NAME, folder / FILE_NAME)) != manifest:
+        headline = f"{source} changed while it was being copied, so nothing was exported."
+        raise NativesError(explain(headline, fix="let the installation end, then export again"))
 
 
 def _copy_vendor_runtime(module: Module, stage: Path) -> None:
@@ -127,7 +154,7 @@ def _copy_vendor_runtime(module: Module, stage: Path) -> None:
 def _wheel_files(root: Path, folder: str, distribution: str) -> list[str]:
     """The wheel's licences and its part of `folder`, which it may share with many others."""
     for installed in importlib.metadata.distributions(name=distribution, path=[str(root)]):
-        names = [path.as_posix() for path in installed.files or ()]
+        names = [path.as_posix() for path in installed.files or () if ".." not in path.parts]
         licences = [name for name in names if ".dist-info/" in name and "licen" in name.lower()]
         if inside := [name for name in names if name.startswith(f"{folder}/")]:
             return [name for name in (*inside, *licences) if (root / name).is_file()]

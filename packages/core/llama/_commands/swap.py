@@ -4,40 +4,91 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import errno
 import os
+import re
 import shutil
 import signal
 import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from llama_loader import NativesError
+from llama_loader.text import explain
+
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+_SCRATCH = re.compile(r"\.llama-export\.[0-9a-f]{8}\.part")
+
+
+def is_scratch(path: Path) -> bool:
+    return bool(_SCRATCH.fullmatch(path.name))
 
 
 @contextlib.contextmanager
-def replacing_folder(target: Path) -> Iterator[Path]:
+def replacing_folder(target: Path, first: str, last: str) -> Iterator[Path]:
     """A scratch folder that takes the place of `target` if the block succeeds.
 
-    An empty `target` is filled rather than replaced, since it may be a mount point or somebody's
-    working directory.
+    A `target` that lacks the entry `first` has no old content. It is filled rather than replaced,
+    from `first` to `last`, since it may be a mount point or somebody's working directory.
     """
-    is_empty = target.is_dir() and not any(target.iterdir())
-    stage = (target if is_empty else target.parent) / f".{target.name}.{os.urandom(4).hex()}.part"
-    previous_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        stage.mkdir(parents=True)
-        yield stage
-        if is_empty:
-            for path in sorted(stage.iterdir()):
-                path.rename(target / path.name)
-        elif target.exists():
-            shutil.copymode(target, stage)
-            _exchange(stage, target)
-        else:
-            stage.rename(target)
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)
-        signal.signal(signal.SIGTERM, previous_handler)
+    is_fresh = target.is_dir() and not (target / first).exists()
+    if not is_fresh and os.path.ismount(target):
+        raise _mount_point(target)
+    home = target if is_fresh else target.parent
+    stage = home / f".llama-export.{os.urandom(4).hex()}.part"
+    with contextlib.ExitStack() as stack:
+        previous_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        stack.callback(signal.signal, signal.SIGTERM, previous_handler)
+        try:
+            home.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(_sweeping(home))
+            stack.callback(shutil.rmtree, stage, ignore_errors=True)
+            stage.mkdir()
+            yield stage
+            if is_fresh:
+                for name in sorted(os.listdir(stage), key=lambda n: (n != first, n == last)):
+                    shutil.rmtree(target / name, ignore_errors=True)  # it holds no file
+                    (stage / name).rename(target / name)
+            elif target.exists():
+                shutil.copymode(target, stage)
+                _exchange(stage, target)
+            else:
+                stage.rename(target)
+        except OSError as error:
+            headline = f"Nothing was exported to {target}: {error.strerror}."
+            fix = "check the permissions and the free space, also of the folder above"
+            if error.errno == errno.EBUSY:
+                raise _mount_point(target) from error  # a bind mount, which ismount() misses
+            raise NativesError(explain(headline, file=error.filename, fix=fix)) from error
+
+
+def _mount_point(target: Path) -> NativesError:
+    headline = f"{target} is a mount point, which cannot be replaced in one step."
+    return NativesError(explain(headline, fix="empty it first, or export to a folder inside it"))
+
+
+@contextlib.contextmanager
+def _sweeping(home: Path) -> Iterator[None]:
+    """Removes the scratch folders of killed exports. A live one holds a shared lock on `home`."""
+    with contextlib.ExitStack() as stack:
+        if sys.platform != "win32":
+            import fcntl
+
+            with contextlib.suppress(OSError):
+                descriptor = os.open(home, os.O_RDONLY)
+                stack.callback(os.close, descriptor)
+                with contextlib.suppress(BlockingIOError):
+                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    for path in filter(is_scratch, home.iterdir()):
+                        shutil.rmtree(path, ignore_errors=True)
+                # Another export holds it only to sweep, but another program may never let go.
+                for _ in range(100):
+                    with contextlib.suppress(BlockingIOError):
+                        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                        break
+                    time.sleep(0.05)
+        yield
 
 
 def _exchange(new: Path, old: Path) -> None:
