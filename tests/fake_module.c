@@ -63,7 +63,8 @@ __attribute__((constructor)) static void opened(int argc, char ** argv) {
     FILE * file = fopen(STATE "/behaviour", "r");
     if (fscanf(file, "%63s", behaviour) != 1) abort();
     fclose(file);
-    bool in_python = argc > 4 && strcmp(argv[4], "probe") == 0;
+    bool in_python = false;
+    for (int i = 0; i < argc; i++) in_python |= strcmp(argv[i], "probe") == 0;
     file = fopen(STATE "/opened", "a");
     fprintf(file, "%d %s\n", getpid(), in_python ? "child.py" : basename(strdup(argv[0])));
     fclose(file);

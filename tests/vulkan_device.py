@@ -14,4 +14,9 @@ def lavapipe():
     found = [path for name in names if (path := Path("/usr/share/vulkan/icd.d", name)).exists()]
     if not (found and ctypes.util.find_library("vulkan")):
         pytest.skip("needs lavapipe (Debian: mesa-vulkan-drivers and libvulkan1)")
-    return {"VK_ICD_FILENAMES": found[0], "VK_DRIVER_FILES": found[0], "GGML_VK_VISIBLE_DEVICES": 0}
+    return {
+        **dict.fromkeys(["VK_ICD_FILENAMES", "VK_DRIVER_FILES"], found[0]),
+        "GGML_VK_VISIBLE_DEVICES": 0,
+        # It compiles its shaders on the CPU, which may be busy.
+        "LLAMA_NATIVES_PROBE_TIMEOUT": 280,
+    }

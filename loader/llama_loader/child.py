@@ -58,16 +58,32 @@ def _finish() -> NoReturn:
     os._exit(0)
 
 
-def _open(path: str) -> ctypes.CDLL:
+def open_library(path: str) -> ctypes.CDLL:
+    """Before Python 3.13, ctypes fails to decode the system's complaint about a path that is not
+    UTF-8, and raises that failure instead."""
     try:
         return ctypes.CDLL(path)
+    except UnicodeDecodeError as error:
+        raise OSError(os.fsdecode(error.object)) from None
+
+
+def _has(library: ctypes.CDLL, name: str) -> bool:
+    try:
+        return hasattr(library, name)
+    except UnicodeDecodeError:
+        return False
+
+
+def _open(path: str) -> ctypes.CDLL:
+    try:
+        return open_library(path)
     except OSError as error:
         _record("unloadable", error)
         _finish()
 
 
 def _call(name: str, result: Any, *arguments: object) -> Any:
-    function = next(library[name] for library in _libraries if hasattr(library, name))
+    function = next(library[name] for library in _libraries if _has(library, name))
     function.restype = result
     return function(*arguments)
 
@@ -83,7 +99,7 @@ def api_version(registry: c_void_p) -> int:
 
 def _devices_of(path: str, cpu: c_void_p | None = None) -> list[c_void_p]:
     library = _open(path)
-    if not hasattr(library, "ggml_backend_init"):
+    if not _has(library, "ggml_backend_init"):
         _record("unloadable", f"{path} is not a ggml backend")
         _finish()
     library.ggml_backend_init.restype = c_void_p
@@ -175,7 +191,7 @@ def _identify(*variants: str) -> None:
             to_try.append(device)
     for path in variants:
         library = _open(path)
-        has_score = hasattr(library, "ggml_backend_score")
+        has_score = _has(library, "ggml_backend_score")
         _record("score", path, library.ggml_backend_score() if has_score else 1)
         to_try += [] if has_score else _devices_of(path)
     for device in to_try:
@@ -206,7 +222,7 @@ def _main(mode: str, *arguments: str) -> NoReturn:
         _libraries.append(_open(path))
         # The first is ggml-base. Its answer is worth having even if the next one crashes.
         if mode == "identify" and len(_libraries) == 1:
-            known = hasattr(_libraries[0], "ggml_commit")
+            known = _has(_libraries[0], "ggml_commit")
             _record("commit", _call("ggml_commit", c_char_p) if known else "unknown")
     (_probe if mode == "probe" else _identify)(*arguments[split + 1 :])
     _finish()

@@ -80,7 +80,8 @@ def python_command(*arguments: str | Path) -> Command | None:
     for python in (sys.executable or "", installed):
         is_python = os.path.basename(python).lower().startswith(("python", "pypy"))
         if is_python and os.access(python, os.X_OK):
-            return [python, "-I", "-S", script, *arguments]
+            # -I drops PYTHONUTF8, on which the encoding of paths depends.
+            return [python, "-I", "-S", f"-Xutf8={sys.flags.utf8_mode}", script, *arguments]
     return None
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from llama_loader import logs
 from llama_loader.checks import opening_defect
-from llama_loader.child import OTHER_API, DeviceProperties, api_version
+from llama_loader.child import OTHER_API, DeviceProperties, api_version, open_library
 from llama_loader.errors import NativesError
 from llama_loader.found import DEVICE_KINDS, Device, Module, Survey, Verdict, stamp
 from llama_loader.intruders import check_for_intruders
@@ -161,7 +161,7 @@ class _Ggml:
 
     def _open(self, path: Path) -> ctypes.CDLL:
         _check_unchanged(self._survey, [path])
-        return ctypes.CDLL(str(path))
+        return open_library(str(path))
 
     def _open_core(self, path: Path) -> ctypes.CDLL:
         try:

@@ -9,18 +9,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from llama_loader.checks import missing_library
 from llama_loader.child import OTHER_API
 from llama_loader.elf import ElfError, read_elf
 from llama_loader.facts import Dependency
 from llama_loader.found import Defect, Module
 
 _SYSTEM = "the system library path"
-# How glibc, musl and macOS say it.
-_NOT_FOUND = re.compile(
-    r"([^\s:/]+): cannot open shared object file"
-    r"|Error loading shared library ([^\s:/]+):"
-    r"|Library not loaded: (\S+)"
-)
 # A symbol or a symbol version that the library set should have.
 _OURS = re.compile(r"(?:^|[\s`'])(?:_Z\d+|_)?(?:ggml|gguf|(?:de)?quantize|LLAMA)_")
 
@@ -61,9 +56,9 @@ def _fix(dependency: Dependency, again: bool) -> str:
 
 def load_defect(module: Module, message: str, reinstall: str) -> Defect:
     """The meaning of the system's `message` for a module that did not open."""
-    match = _NOT_FOUND.search(message)
-    if match and module.path.name not in match.groups():
-        return _missing(module, next(filter(None, match.groups())))
+    library = missing_library(message)
+    if library and library != module.path.name:
+        return _missing(module, library)
     # The module's own path may hold any word.
     cause = message.replace(str(module.path), "")
     is_about_symbols = "symbol" in cause.lower() or "not found (required by" in cause

@@ -50,6 +50,7 @@ def test_a_warm_load_starts_no_process_and_the_tools_see_the_device(vulkan, lava
     cold, warm = load(vulkan, env=lavapipe), load(vulkan, env=lavapipe)
     assert (len(cold["started"]), warm["started"]) == (1, [])
     assert (warm["devices"], warm["warnings"]) == (["Vulkan0", "CPU"], [])
+    assert vulkan.run("import llama; llama.load()", env=lavapipe).stderr == ""
     assert "Vulkan0: llvmpipe" in vulkan.llama("bench", "--list-devices", env=lavapipe).stdout
 
 
