@@ -66,6 +66,8 @@ def build():
 def plain_builds():
     if not (shutil.which("cc") and shutil.which("c++")):
         pytest.skip("needs cc and c++")
+    if "avx2" not in detect_host().cpu_features:
+        pytest.skip("needs a CPU with AVX2, which a plain build assumes")
     return build()
 
 

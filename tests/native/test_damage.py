@@ -9,7 +9,7 @@ import pytest
 
 from directory_fixtures import canary, named, read_manifest_json, refusal, vulkan_environment
 from llama_loader.manifest import record_of
-from support import backend, copy_natives, edit_manifest
+from support import backend, copy_natives, edit_manifest, run
 
 __all__ = ["vulkan_environment"]
 
@@ -101,6 +101,21 @@ def test_a_damaged_file_is_named(cpu_environment, natives_dir, name, damage, exp
     error = refusal(cpu_environment, env=named(natives_dir))
     assert f"{name} {expected}" in error
     assert "fix:" in error
+
+
+@pytest.mark.parametrize("name", ["..", ".", "natives.json", "libllama.so"])
+def test_a_lack_of_permission_is_named(cpu_environment, natives_dir, name):
+    # Root may read anything, but not in a namespace where it is nobody.
+    prefix = ["unshare", "--user"] if os.geteuid() == 0 else []
+    if prefix and (not shutil.which("unshare") or run(*prefix, "true", status=None).returncode):
+        pytest.skip("needs an ordinary user, or permission to run unshare --user")
+    path = (natives_dir / "llama_natives_cpu" / name).resolve()
+    path.chmod(0)
+    try:
+        error = refusal(cpu_environment, env=named(natives_dir), prefix=prefix)
+    finally:
+        path.chmod(0o755)
+    assert "Permission denied" in error
 
 
 def test_a_lost_variant_falls_back_to_the_next(plain_environment, natives_dir, smollm2):
