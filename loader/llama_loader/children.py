@@ -21,6 +21,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
+from llama_loader.logs import deferring_interrupts
 from llama_loader.text import printable
 
 Command = Sequence[str | Path]
@@ -116,17 +117,20 @@ class _Job:
             self._outcome = replace(self.finish(0), flooded=flooded)
         while self._commands and not self._child and not self._outcome.all("started"):
             try:
-                self._child = _start(self._commands.pop(0), self._stdin)
+                # A Ctrl-C in here would leave a process that nobody knows of.
+                with deferring_interrupts():
+                    self._child = _start(self._commands.pop(0), self._stdin)
             except OSError as error:
                 self._outcome = Outcome(log=(printable(str(error)),))
         return self._child is not None
 
     def finish(self, timeout: float) -> Outcome:
         if self._child:
-            (process, output), self._child = self._child, None
+            process, output = self._child
+            returncode = process.poll()
+            _end(process)
+            self._child = None
             with output:
-                returncode = process.poll()
-                _end(process)
                 timed_out_after = timeout if returncode is None else 0
                 self._outcome = Outcome(*_parse(output), returncode or 0, timed_out_after)
         return self._outcome

@@ -174,6 +174,27 @@ def test_ctrl_c_ends_the_probe_and_its_children(rig, prober):
     wait_until(lambda: not is_alive(int(note.read_text())) and not is_alive(fake.opened[0][0]))
 
 
+def test_ctrl_c_while_the_probe_is_starting_leaves_no_process(rig):
+    fake = rig.add("fake", "grandchild-and-hang")
+    note = fake.state / "grandchild"
+    code = """
+        import os, signal, subprocess, sys, time, llama
+
+        class Interrupted(subprocess.Popen):
+            def __init__(self, *arguments, **options):
+                super().__init__(*arguments, **options)
+                while not (os.path.exists(sys.argv[1]) and os.path.getsize(sys.argv[1])):
+                    time.sleep(0.01)
+                signal.raise_signal(signal.SIGINT)
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        subprocess.Popen = Interrupted
+        llama.load()
+    """
+    assert "KeyboardInterrupt" in rig.environment.run(code, note, env=rig.env, status=None).stderr
+    wait_until(lambda: not is_alive(int(note.read_text())))
+
+
 def test_the_probe_dies_with_a_killed_host(rig, prober):
     fake = rig.add("fake", "hang")
     with start_loading(rig) as process:
