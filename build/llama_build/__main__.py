@@ -7,16 +7,21 @@ import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from llama_build.errors import BuildError, UsageError
 from llama_build.progress import say
+
+if TYPE_CHECKING:
+    from llama_build.project import Project
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        importlib.import_module(f"llama_build.commands.{arguments.command}").run(arguments)
+        command = importlib.import_module(f"llama_build.commands.{arguments.command}")
+        command.run(_project(), arguments)
     except ModuleNotFoundError as error:
         say(
             f"llama-build needs its tools, and {error.name} is not installed.\n"
@@ -35,6 +40,18 @@ def main(argv: Sequence[str] | None = None) -> int:
         say("llama-build: interrupted. The same command goes on from here.")
         return 130
     return 0
+
+
+def _project() -> "Project":
+    from llama_build.project import find_project, overlooked_checkout
+
+    project = find_project()
+    if checkout := overlooked_checkout(project):
+        say(
+            f"warning: using the matrix and recipes in {project.root}, not those in {checkout}\n"
+            '  fix: to build from that checkout, run: pip install -e ".[build]"'
+        )
+    return project
 
 
 def _parser() -> argparse.ArgumentParser:

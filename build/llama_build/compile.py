@@ -11,7 +11,7 @@ import tomlkit
 
 from llama_build import cache
 from llama_build.errors import BuildError
-from llama_build.files import digest_of, files_under, write_text
+from llama_build.files import digest_of, files_under, link_or_copy, write_text
 from llama_build.job import Job
 from llama_build.process import run
 from llama_build.progress import say
@@ -26,6 +26,15 @@ _FOREIGN_VARIABLES = (
 _FOREIGN_PREFIXES = ("CMAKE_", "SKBUILD_", "NVCC_")
 # 1980-01-02: the earliest day that a zip file can hold in every time zone.
 SOURCE_DATE_EPOCH = "315619200"
+_SETTINGS = {
+    "CMAKE_GENERATOR": "Ninja",
+    "CMAKE_C_COMPILER_LAUNCHER": "ccache",
+    "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
+    "CCACHE_COMPILERCHECK": "content",
+    "CCACHE_NOHASHDIR": "1",
+    "CCACHE_SLOPPINESS": "include_file_mtime,include_file_ctime",
+    "SOURCE_DATE_EPOCH": SOURCE_DATE_EPOCH,
+}
 _BUILD = "import sys, scikit_build_core.build as backend; backend.build_wheel(sys.argv[1])"
 
 
@@ -35,7 +44,7 @@ def compile_key(project: Project, job: Job) -> str:
     is_library = job.row.backend.kind == "library"
     files = [path for path in files_under(folder) if is_library or path.suffix != ".cpp"]
     return cache.key(
-        [job.source.identity, job.source.patches, digest_of(folder, files)],
+        [job.source.key, digest_of(folder, files), _SETTINGS],
         [job.distribution, job.version, job.requirements, job.row.backend.summary],
         [job.cmake, job.layer.environment, [toolchain.lines for toolchain in job.toolchains]],
     )
@@ -51,8 +60,9 @@ def compile_wheel(project: Project, job: Job) -> Path:
             "  fix: set LLAMA_BUILD_CACHE to a path without spaces"
         )
 
+    work, log = root / "work" / label, root / "logs" / f"{label}.log"
+
     def fill(out: Path) -> None:
-        work, log = root / "work" / label, root / "logs" / f"{label}.log"
         log.parent.mkdir(exist_ok=True)
         for toolchain in job.toolchains:
             toolchain.install()
@@ -66,9 +76,10 @@ def compile_wheel(project: Project, job: Job) -> Path:
         say(f"{title} for {job.row.platform.name}; the log is {log}")
         command = [sys.executable, "-c", _BUILD, str(out)]
         run(title, command, log=log, cwd=work / "project", env=environment)
-        shutil.rmtree(work)
 
     (wheel,) = cache.entry(root / "compiled" / label, fill).glob("*.whl")
+    # Only now: no later build reads what an interrupted removal leaves.
+    shutil.rmtree(work, ignore_errors=True)
     return wheel
 
 
@@ -91,13 +102,7 @@ def tool_path(job: Job) -> str:
 
 
 def _link_tree(tree: Path, folder: Path) -> None:
-    def link(source: str, target: str) -> None:
-        try:
-            os.link(source, target)
-        except OSError:
-            shutil.copy2(source, target)
-
-    shutil.copytree(tree, folder, copy_function=link, dirs_exist_ok=True)
+    shutil.copytree(tree, folder, copy_function=link_or_copy, dirs_exist_ok=True)
 
 
 def _render(project: Project, job: Job, work: Path, defines: dict[str, str]) -> None:
@@ -127,15 +132,9 @@ def _environment(job: Job, work: Path) -> dict[str, str]:
     return inherited | {
         "PATH": path,
         "CMAKE_EXECUTABLE": shutil.which("cmake", path=path) or "cmake",
-        "CMAKE_GENERATOR": "Ninja",
         "CMAKE_MAKE_PROGRAM": shutil.which("ninja", path=path) or "ninja",
         "CMAKE_BUILD_PARALLEL_LEVEL": os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(cores),
-        "CMAKE_C_COMPILER_LAUNCHER": "ccache",
-        "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
         "CCACHE_DIR": str(cache.cache_root() / "ccache"),
         "CCACHE_BASEDIR": str(work),
-        "CCACHE_COMPILERCHECK": "content",
-        "CCACHE_NOHASHDIR": "1",
-        "CCACHE_SLOPPINESS": "include_file_mtime,include_file_ctime",
-        "SOURCE_DATE_EPOCH": SOURCE_DATE_EPOCH,
+        **_SETTINGS,
     }

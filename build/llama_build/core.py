@@ -12,7 +12,7 @@ import tomlkit
 
 from llama_build import cache
 from llama_build.compile import SOURCE_DATE_EPOCH
-from llama_build.files import digest_of, files_under, read_text, write_text
+from llama_build.files import LITTER, digest_of, files_under, read_text, write_text
 from llama_build.generated import generated_files
 from llama_build.job import with_local
 from llama_build.matrix import Row
@@ -40,7 +40,7 @@ def core_wheel(project: Project, matrix: Sequence[Row], source: Source, local: s
                 env={**os.environ, "SOURCE_DATE_EPOCH": SOURCE_DATE_EPOCH},
             )
 
-        name = cache.key(content, source.identity, source.patches)
+        name = cache.key(content, source.key)
         (wheel,) = cache.entry(cache.cache_root() / "core" / name, fill).glob("*.whl")
     return wheel
 
@@ -52,7 +52,9 @@ def _stage(project: Project, root: Path) -> Project:
     for place, origin in origins.items():
         (root / place).parent.mkdir(parents=True, exist_ok=True)
         if origin.is_dir():
-            shutil.copytree(origin, root / place, ignore=shutil.ignore_patterns("__pycache__"))
+            shutil.copytree(
+                origin, root / place, ignore=shutil.ignore_patterns("__pycache__", *LITTER)
+            )
         else:
             shutil.copyfile(origin, root / place)
     shutil.rmtree(root / PACKAGES["llama_build"] / "data", ignore_errors=True)

@@ -11,6 +11,8 @@ from pathlib import Path
 from llama_build.errors import BuildError
 from llama_loader.manifest import record_of
 
+LITTER = ("*.pyc", ".*.sw?", ".#*", "*~", ".DS_Store")
+
 
 def read_text(path: Path) -> str:
     """The text as an editor or a spreadsheet may have saved it, with plain line ends."""
@@ -61,15 +63,22 @@ def copy_into(folder: Path, file: Path) -> Path:
     return target
 
 
+def link_or_copy(source: str | Path, target: str | Path) -> None:
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy2(source, target)
+
+
 def _stamp(path: Path) -> tuple[int, int]:
     status = path.stat()
     return status.st_size, status.st_mtime_ns
 
 
 def files_under(folder: Path) -> list[Path]:
-    return sorted(
-        path for path in folder.rglob("*") if path.is_file() and "__pycache__" not in path.parts
-    )
+    """Without what Python and editors leave behind."""
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return sorted(path for path in files if not any(map(path.match, LITTER)))
 
 
 def digest_of(root: Path, files: list[Path]) -> str:

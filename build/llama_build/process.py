@@ -1,5 +1,6 @@
 """Runs the build's programs: all their output goes to a log, and a failure shows its cause."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -51,7 +52,9 @@ def run(
 def pip(title: str, *arguments: str | Path) -> str:
     """pip honours the index, proxy and certificates that the user has configured."""
     options = ["--disable-pip-version-check", "--no-input"]
-    return run(title, [sys.executable, "-m", "pip", *options, *arguments])
+    # To read an sdist's metadata, scikit-build-core would otherwise insist on a system CMake.
+    environment = {**os.environ, "SKBUILD_WHEEL_CMAKE": "false"}
+    return run(title, [sys.executable, "-m", "pip", *options, *arguments], env=environment)
 
 
 def download_pinned(requirement: str, sha256: str, folder: Path, *options: str) -> Path:

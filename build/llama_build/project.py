@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from llama_build.files import digest_of, files_under
 from llama_build.tables import Table, read_table
 
 # Where each import package of the core wheel lives in a checkout.
@@ -33,7 +34,8 @@ class Project:
 
     @property
     def version(self) -> str:
-        return self.metadata.text("version")
+        """Without the local part that a core wheel for somebody's own source carries."""
+        return self.metadata.text("version").partition("+")[0]
 
     def distribution(self, backend: str) -> str:
         return f"{self.name}-natives-{backend}"
@@ -52,3 +54,14 @@ def find_project() -> Project:
     if checkout.is_checkout and (checkout.root / "natives.csv").exists():
         return checkout
     return Project(here / "data")
+
+
+def overlooked_checkout(project: Project) -> Path | None:
+    """The working directory, if it is a checkout with another matrix or other recipes."""
+    nearby = Project(Path.cwd())
+
+    def content(root: Path) -> str:
+        return digest_of(root, [root / "natives.csv", *files_under(root / "recipes")])
+
+    is_checkout = nearby.is_checkout and (nearby.root / "natives.csv").is_file()
+    return nearby.root if is_checkout and content(nearby.root) != content(project.root) else None

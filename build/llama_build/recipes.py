@@ -127,6 +127,7 @@ def _layer(table: Table, *other_keys: str) -> Layer:
 def _upstream(table: Table) -> Upstream:
     layer = _layer(table, "commit", "version", "abi_options", "sdist")
     sdist = table.table("sdist")
+    sdist.only(("requirement", "sha256", "path"))
     return Upstream(
         table.text("commit"),
         table.text("version"),
@@ -143,6 +144,8 @@ def _platform(table: Table) -> Platform:
     name, variants = table.path.stem, table.table("variants")
     if name.split("-")[0] not in SYSTEMS:
         raise table.error(f"a platform's name starts with one of {', '.join(SYSTEMS)}")
+    if not variants.data or variants.texts(next(iter(variants.data))):
+        raise table.error("[variants] must start with a baseline that needs no feature")
     try:
         Marker(table.text("marker"))
     except InvalidMarker as error:

@@ -29,6 +29,11 @@ class Source:
     patches: tuple[tuple[str, str], ...]
 
     @property
+    def key(self) -> str:
+        """Stands for the tree's content in the keys of what is made from it."""
+        return self.tree.parent.name
+
+    @property
     def abi(self) -> str:
         """Parsing the headers is slow, so the result is kept beside the tree."""
         from llama_build import headers
@@ -36,7 +41,7 @@ class Source:
         def fill(folder: Path) -> None:
             (folder / "abi").write_text(headers.abi_fingerprint(self.tree), encoding="ascii")
 
-        name = cache.key(self.identity, self.patches, record_of(Path(headers.__file__)).sha256)
+        name = cache.key(self.key, record_of(Path(headers.__file__)).sha256)
         return (cache.entry(cache.cache_root() / "abi" / name, fill) / "abi").read_text("ascii")
 
 
@@ -74,8 +79,8 @@ def prepare_source(recipes: Recipes, origin: str = "", patches: Path | None = No
         for patch in files:
             _apply(patch, folder / "tree")
 
-    content = (identity, hashes, "" if origin else recipes.upstream.sdist_sha256)
-    tree = cache.entry(cache.cache_root() / "sources" / cache.key(content), fill) / "tree"
+    name = cache.key(identity, hashes, "" if origin else recipes.upstream.sdist_sha256)
+    tree = cache.entry(cache.cache_root() / "sources" / name, fill) / "tree"
     version = _version_of(tree) if origin else recipes.upstream.version
     return Source(tree, commit, version, identity, hashes)
 
@@ -87,18 +92,26 @@ def _from_sdist(upstream: Upstream) -> Path:
         archive = download_pinned(
             upstream.sdist_requirement, upstream.sdist_sha256, folder / "download", *options
         )
-        _extract(archive, PurePosixPath(upstream.sdist_path), folder / "tree")
+        commit = _extract(archive, PurePosixPath(upstream.sdist_path), folder / "tree")
+        if commit != upstream.commit:
+            raise BuildError(
+                f"{archive.name} carries llama.cpp at commit {commit or 'unknown'}, but "
+                f"recipes/upstream.toml says {upstream.commit}. Correct one of the two."
+            )
         shutil.rmtree(archive.parent)
 
-    name = cache.key(upstream.sdist_sha256, upstream.sdist_path)
+    name = cache.key(upstream.sdist_sha256, upstream.sdist_path, upstream.commit)
     return cache.entry(cache.cache_root() / "upstream" / name, fill) / "tree"
 
 
-def _extract(archive: Path, subfolder: PurePosixPath, tree: Path) -> None:
-    """The regular files under `subfolder` of the archive's one top folder."""
+def _extract(archive: Path, subfolder: PurePosixPath, tree: Path) -> str:
+    """Write the regular files of the submodule `subfolder`, and return its commit."""
+    commit, head = "", ".git/modules" / subfolder / "HEAD"
     with tarfile.open(archive) as tar:
         for member in tar:
             path = PurePosixPath(*PurePosixPath(member.name).parts[1:])
+            if path == head and (content := tar.extractfile(member)):
+                commit = content.read().decode(errors="replace").strip()
             wanted = member.isfile() and subfolder in path.parents and ".." not in path.parts
             if wanted and (content := tar.extractfile(member)):
                 target = tree / path.relative_to(subfolder)
@@ -106,6 +119,7 @@ def _extract(archive: Path, subfolder: PurePosixPath, tree: Path) -> None:
                 target.write_bytes(content.read())
     if not tree.is_dir():
         raise BuildError(f"{archive.name} has no folder {subfolder}. Check recipes/upstream.toml.")
+    return commit
 
 
 def _from_git(url: str, commit: str) -> Path:
@@ -120,19 +134,24 @@ def _from_git(url: str, commit: str) -> Path:
 
 
 def _own_files(tree: Path) -> list[Path]:
-    """Without git's data, the owner's build folders and downloaded models."""
+    """Without git's data, build folders, environments, downloaded models and our own output."""
     found: list[Path] = []
+    own_cache = cache.cache_root()
     for folder, subfolders, names in os.walk(tree):
         subfolders[:] = [
             name
             for name in subfolders
             if name not in (".git", "node_modules", "__pycache__")
-            and not Path(folder, name, "CMakeCache.txt").exists()
+            and not any(
+                Path(folder, name, mark).exists() for mark in ("CMakeCache.txt", "pyvenv.cfg")
+            )
+            and Path(folder, name) != own_cache
         ]
         found += (
             Path(folder, name)
             for name in names
-            if name != ".git" and (not name.endswith(".gguf") or name.startswith("ggml-vocab-"))
+            if name != ".git"
+            and (not name.endswith((".gguf", ".whl")) or name.startswith("ggml-vocab-"))
         )
     return sorted(path for path in found if path.is_file())
 

@@ -66,3 +66,28 @@ def test_the_name_and_the_version_are_set_in_one_place(checkout):
 def test_a_lock_without_a_hash_fails_the_check(checkout):
     checkout.append("recipes/toolchains/glslc-linux-64.lock", "linux-64/zlib-1.3-0.conda\n")
     assert "glslc-linux-64.lock, line" in checkout.llama_build("matrix", "--check", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("recipe", "old", "new", "message"),
+    [
+        ("backends/vulkan", "{glslc}", "{glsl}", "unknown placeholder: 'glsl'"),
+        ("upstream", "path =", "folder =", 'unknown key "folder"'),
+        ("platforms/linux-x86_64", "x64 = []", "", "must start with a baseline"),
+    ],
+)
+def test_a_recipe_that_could_not_build_fails_the_check(checkout, recipe, old, new, message):
+    checkout.edit(f"recipes/{recipe}.toml", old, new)
+    assert message in checkout.llama_build("matrix", "--check", status=1).stderr
+
+
+def test_a_builder_from_elsewhere_says_that_it_ignores_this_checkouts_edits(checkout):
+    checkout.env = {}
+    assert checkout.llama_build("matrix").stderr == ""
+    checkout.append("natives.csv", "linux-x86_64,toy,module,no\n")
+    assert f"not those in {checkout.root}" in checkout.llama_build("matrix").stderr
+
+
+def test_a_core_with_a_local_version_builds_plain_versions(checkout):
+    checkout.edit("pyproject.toml", 'version = "1.0.0"', 'version = "1.0.0+custom"')
+    assert Project(checkout.root).version == "1.0.0"

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import shutil
 import tarfile
 from dataclasses import replace
 
@@ -46,6 +47,7 @@ def sdist(tmp_path, monkeypatch):
     """The only file that pip can find. Building its metadata leaves the file `ran`."""
     system = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
     files = {f"vendor/llama.cpp/{name}": text for name, text in FILES.items()}
+    files[".git/modules/vendor/llama.cpp/HEAD"] = "c" * 40 + "\n"
     (tmp_path / "index").mkdir()
     with tarfile.open(tmp_path / "index/carrier-1.tar.gz", "w:gz") as tar:
         for name, text in {**files, "pyproject.toml": system, "backend.py": BACKEND}.items():
@@ -58,8 +60,9 @@ def sdist(tmp_path, monkeypatch):
     return tmp_path / "index/carrier-1.tar.gz"
 
 
-def pinned(recipes, sha256):
-    upstream = replace(recipes.upstream, sdist_requirement="carrier==1", sdist_sha256=sha256)
+def pinned(recipes, sha256, commit="c" * 40):
+    pin = {"sdist_requirement": "carrier==1", "sdist_sha256": sha256, "commit": commit}
+    upstream = replace(recipes.upstream, **pin)
     return replace(recipes, upstream=upstream)
 
 
@@ -77,12 +80,27 @@ def test_an_sdist_with_another_hash_is_refused_before_it_runs(recipes, sdist, tm
     assert not list((tmp_path / "cache").rglob(".complete"))
 
 
+def test_an_sdist_with_another_commit_is_refused(recipes, sdist):
+    with pytest.raises(BuildError, match=r"at commit c{40}, but .* says d{40}"):
+        prepare_source(pinned(recipes, hashlib.sha256(sdist.read_bytes()).hexdigest(), "d" * 40))
+
+
+def test_the_real_sdist_needs_no_cmake_or_compiler(tmp_path, monkeypatch):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/git").symlink_to(shutil.which("git"))
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    monkeypatch.setenv("LLAMA_BUILD_CACHE", str(tmp_path / "cache"))
+    source = prepare_source(read_recipes(CHECKOUT / "recipes"))
+    assert "GGML_BACKEND_LIST" in (source.tree / "ggml/src/ggml-backend-reg.cpp").read_text()
+
+
 def test_a_local_tree_is_left_alone_and_known_by_its_content(recipes, tree):
     first = prepare_source(recipes, str(tree))
     assert (tree / "include/llama.h").read_text() == FILES["include/llama.h"]
     assert (first.commit, first.version) == ("unknown", "3-dev")
-    (tree / "build").mkdir()
-    (tree / "build/CMakeCache.txt").touch()
+    for name in ("build/CMakeCache.txt", "env/pyvenv.cfg", "dist/a.whl", "models/a.gguf"):
+        (tree / name).parent.mkdir()
+        (tree / name).touch()
     assert prepare_source(recipes, str(tree)) == first
     (tree / "new.c").touch()
     assert prepare_source(recipes, str(tree)).identity != first.identity

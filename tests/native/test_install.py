@@ -78,5 +78,7 @@ def test_the_installed_builder_needs_no_checkout(new_environment, smollm2, tmp_p
         "x64",
         report["library"]["cpu_variant"],
     }
+    run(builder, "wheel", "vulkan", "--host-only", cwd=tmp_path, timeout=1500)
+    assert not list(tmp_path.glob("dist/*.whl"))
     # The core wheel that it wrote and installed can write itself again.
     run(builder, "matrix", "--check", cwd=tmp_path)

@@ -5,23 +5,23 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from llama_build.compile import expand
 from llama_build.errors import BuildError, UsageError
 from llama_build.files import read_text, write_text
 from llama_build.generated import generated_files
+from llama_build.job import Options, plan_job
 from llama_build.matrix import Row, read_matrix
 from llama_build.progress import say
-from llama_build.project import Project, find_project
+from llama_build.project import Project
 from llama_build.recipes import Recipes, read_recipes
 from llama_build.requirements import extras
 from llama_build.source import prepare_source
-from llama_build.toolchain import read_toolchain
 
 # The extras that no row stands behind.
 _OWN_EXTRAS = ("build",)
 
 
-def run(arguments: argparse.Namespace) -> None:
-    project = find_project()
+def run(project: Project, arguments: argparse.Namespace) -> None:
     recipes = read_recipes(project.root / "recipes")
     matrix = read_matrix(arguments.file or project.root / "natives.csv", recipes)
     if arguments.write:
@@ -59,10 +59,12 @@ def _stale(project: Project, recipes: Recipes, matrix: Sequence[Row]) -> dict[Pa
 
 
 def _check(project: Project, recipes: Recipes, matrix: Sequence[Row]) -> None:
+    source = prepare_source(recipes)
     for row in matrix:
-        layer = row.platform.layer + row.backend.layer
-        for name in (layer + row.backend.system_layers[row.platform.system]).toolchains:
-            read_toolchain(recipes, name, row.platform)
+        job = plan_job(project, recipes, matrix, row, source, Options())
+        for values in (job.cmake, job.layer.environment):
+            expand(job, values, {"source": source.tree, "work": source.tree})
+        expand(job, job.layer.licenses, {"source": source.tree})
     declared, derived = project.metadata.table("optional-dependencies"), extras(project, matrix)
     findings = [
         *(f"the extra {n} has no row" for n in declared.data if n not in (*derived, *_OWN_EXTRAS)),

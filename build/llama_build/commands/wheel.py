@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -19,7 +20,7 @@ from llama_build.job import Job, Options, plan_job
 from llama_build.matrix import Row, read_matrix
 from llama_build.process import pip
 from llama_build.progress import say
-from llama_build.project import Project, find_project
+from llama_build.project import Project
 from llama_build.recipes import read_recipes
 from llama_build.requirements import vendor_requirements
 from llama_build.source import prepare_source
@@ -27,8 +28,7 @@ from llama_loader.host import detect_host
 from llama_loader.text import choices
 
 
-def run(arguments: argparse.Namespace) -> None:
-    project = find_project()
+def run(project: Project, arguments: argparse.Namespace) -> None:
     recipes = read_recipes(project.root / "recipes")
     matrix = read_matrix(project.root / "natives.csv", recipes)
     rows = _rows(matrix, arguments.backends, arguments.platform)
@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> None:
         return plan_job(project, recipes, matrix, row, source, options)
 
     jobs = [job_for(row, options) for row in rows]
-    is_local = any("+" in job.version for job in jobs)
+    is_local = options.host_only or any("+" in job.version for job in jobs)
     out = arguments.out or Path("dist/local" if is_local else "dist")
     # A folder that cannot be made should not be found out after the compile.
     out.mkdir(parents=True, exist_ok=True)
@@ -71,7 +71,9 @@ def run(arguments: argparse.Namespace) -> None:
         pip("installing", "install", "--no-index", "--find-links", out, *written)
         say(f"installed {requirement}")
     else:
-        say(f'install with: pip install --no-index --find-links {out} "{requirement}"')
+        source_option = f"--no-index --find-links {shlex.quote(str(out))}"
+        say(f'install with: pip install {source_option} "{requirement}"')
+        say("  over another build of this version, add --force-reinstall")
 
 
 def outranking(wheels: Sequence[Path]) -> Iterator[Path]:
@@ -117,6 +119,6 @@ def _built_library_set(project: Project, candidates: Sequence[Job], out: Path) -
     for job in candidates:
         if cache.is_complete(cache_folder(project, job)):
             return [native_wheel(project, job)]
-    name = candidates[0].row.backend.name
-    say(f"note: a module needs the library set: llama-build wheel {name} --out {out}")
+    name, folder = candidates[0].row.backend.name, shlex.quote(str(out))
+    say(f"note: a module needs the library set: llama-build wheel {name} --out {folder}")
     return []
