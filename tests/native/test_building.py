@@ -25,8 +25,8 @@ BROKEN = """\
 --- a/ggml/src/ggml-rpc/CMakeLists.txt
 +++ b/ggml/src/ggml-rpc/CMakeLists.txt
 @@ -1,1 +1,2 @@
- message(STATUS "Using RPC backend")
 +add_compile_options(-include not-a-header.h)
+ message(STATUS "Using RPC backend")
 """
 WHEEL = "llama_natives_toy-1.0.0-py3-none-manylinux_2_28_x86_64.whl"
 
