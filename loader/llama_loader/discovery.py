@@ -10,7 +10,7 @@ from pathlib import Path
 from llama_loader.catalog import Catalog, catalog
 from llama_loader.errors import NativesError
 from llama_loader.folders import Finding, backend_of, examine_folder
-from llama_loader.found import LibrarySet, Module, Stamp, Survey, stamp
+from llama_loader.found import LibrarySet, Module, Stamp, Survey, check_unchanged, stamp
 from llama_loader.host import Host, detect_host
 from llama_loader.manifest import FILE_NAME, FOLDER_PREFIX
 from llama_loader.settings import Settings
@@ -139,11 +139,7 @@ class _Search:
                 paths += [*item.libraries, *(v.path for v in item.variants if v.path)]
         stamps = {path: stamp(path) for path in paths}
         for path, before in self._witnesses.items():
-            if stamp(path) != before:
-                headline = f"{path} changed while the natives were loading."
-                raise NativesError(
-                    explain(headline, fix="let the installation end, then start again")
-                )
+            check_unchanged(path, before)
         return stamps
 
     def _examine(self, folders: Iterable[Path]) -> list[Finding]:

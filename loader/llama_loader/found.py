@@ -7,13 +7,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from llama_loader.catalog import Catalog
+from llama_loader.errors import NativesError
 from llama_loader.facts import Facts
 from llama_loader.host import Host
 from llama_loader.manifest import Manifest
 from llama_loader.settings import Settings
+from llama_loader.text import explain
 
 # enum ggml_backend_dev_type
 DEVICE_KINDS = {0: "cpu", 1: "gpu", 2: "igpu", 3: "accel"}
+GPU_KINDS = ("gpu", "igpu")
 # In the order in which they need each other.
 CORE_LIBRARIES = ("ggml-base", "ggml", "llama", "mtmd")
 
@@ -131,3 +134,10 @@ def stamp(path: str | Path) -> Stamp:
     except (OSError, ValueError):
         return None
     return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def check_unchanged(path: Path, before: Stamp) -> None:
+    """An upgrade between the checks and the opening would mix two builds."""
+    if stamp(path) != before:
+        headline = f"{path} changed while the natives were loading."
+        raise NativesError(explain(headline, fix="let the installation end, then start again"))

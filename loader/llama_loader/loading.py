@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from llama_loader.discovery import survey
 from llama_loader.errors import NativesError, NativesWarning
+from llama_loader.found import GPU_KINDS
 from llama_loader.logs import deferring_interrupts
 from llama_loader.natives import Natives
 from llama_loader.opening import open_natives
@@ -107,9 +108,7 @@ def _check_agreement(loaded: _Loaded, arguments: Mapping[str, object]) -> None:
     changed = {key: value for key, value in os.environ.items() if loaded.environ.get(key) != value}
     for name, value in given_settings(arguments, changed).items():
         before = getattr(loaded.settings, name)
-        is_met = name == "require" and any(
-            d.kind in ("gpu", "igpu") for d in loaded.natives.devices
-        )
+        is_met = name == "require" and any(d.kind in GPU_KINDS for d in loaded.natives.devices)
         if name in _BINDING_SETTINGS and value != before and not is_met:
             raise NativesError(
                 explain(

@@ -14,7 +14,7 @@ from llama_loader import logs
 from llama_loader.checks import opening_defect
 from llama_loader.child import OTHER_API, DeviceProperties, api_version, open_library
 from llama_loader.errors import NativesError
-from llama_loader.found import DEVICE_KINDS, Device, Module, Survey, Verdict, stamp
+from llama_loader.found import DEVICE_KINDS, Device, Module, Survey, Verdict, check_unchanged
 from llama_loader.intruders import check_for_intruders
 from llama_loader.natives import Natives, find_symbol
 from llama_loader.plan import Plan, make_plan
@@ -70,11 +70,9 @@ def open_natives(plan: Plan) -> tuple[Plan, Natives | None]:
 
 
 def _check_unchanged(survey: Survey, paths: Sequence[Path]) -> None:
-    """An upgrade between the checks and the opening would mix two builds."""
     for path in paths:
-        if path in survey.stamps and stamp(path) != survey.stamps[path]:
-            headline = f"{path} changed while the natives were loading."
-            raise NativesError(explain(headline, fix="let the installation end, then start again"))
+        if path in survey.stamps:
+            check_unchanged(path, survey.stamps[path])
 
 
 def _forget(verdict: Verdict | None) -> None:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from llama_loader.errors import NativesError
-from llama_loader.found import LibrarySet, Module, Survey, Variant, Verdict
+from llama_loader.found import GPU_KINDS, LibrarySet, Module, Survey, Variant, Verdict
 from llama_loader.plan_library import check_library_set, choose_variant
 from llama_loader.plan_modules import BY_CHOICE, Decision, decide_modules, is_named, obstacle
 from llama_loader.text import choices, explain
@@ -123,7 +123,7 @@ def _unmet_requirement(
         return ""
     candidates = [decision for decision in decisions if not decision.module.facts.deviceless]
     for decision in candidates:
-        has_gpu = any(device.kind in ("gpu", "igpu") for device in decision.devices)
+        has_gpu = any(device.kind in GPU_KINDS for device in decision.devices)
         if not decision.defect and (has_gpu or decision.verdict is None):
             return ""
     details = {

@@ -15,7 +15,7 @@ from llama_build.progress import say
 from llama_build.project import Project
 from llama_build.recipes import Recipes, read_recipes
 from llama_build.requirements import extras
-from llama_build.source import prepare_source
+from llama_build.source import Source, prepare_source
 
 # The extras that no row stands behind.
 _OWN_EXTRAS = ("build",)
@@ -27,7 +27,7 @@ def run(project: Project, arguments: argparse.Namespace) -> None:
     if arguments.write:
         if not project.is_checkout or arguments.file:
             raise UsageError("--write works on a checkout's own natives.csv")
-        for path, text in _stale(project, recipes, matrix).items():
+        for path, text in _stale(project, matrix, prepare_source(recipes)).items():
             write_text(path, text)
             say(f"wrote {path}")
     if arguments.check:
@@ -53,8 +53,8 @@ def _record(project: Project, row: Row) -> dict[str, object]:
     }
 
 
-def _stale(project: Project, recipes: Recipes, matrix: Sequence[Row]) -> dict[Path, str]:
-    files = generated_files(project, matrix, prepare_source(recipes))
+def _stale(project: Project, matrix: Sequence[Row], source: Source) -> dict[Path, str]:
+    files = generated_files(project, matrix, source)
     return {p: text for p, text in files.items() if not p.exists() or read_text(p) != text}
 
 
@@ -69,7 +69,7 @@ def _check(project: Project, recipes: Recipes, matrix: Sequence[Row]) -> None:
     findings = [
         *(f"the extra {n} has no row" for n in declared.data if n not in (*derived, *_OWN_EXTRAS)),
         *(f"the backend {name} has no extra" for name in derived if name not in declared.data),
-        *(f"{path} is out of date" for path in _stale(project, recipes, matrix)),
+        *(f"{path} is out of date" for path in _stale(project, matrix, source)),
     ]
     if findings:
         fix = "fix: correct natives.csv, or run `llama-build matrix --write`"

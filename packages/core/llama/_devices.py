@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from llama._errors import ModelError
 from llama_loader import Device, Natives
+from llama_loader.found import GPU_KINDS
 
 
 def choose_gpus(natives: Natives, names: Sequence[str] | None, *, wanted: bool) -> list[Device]:
@@ -14,7 +15,7 @@ def choose_gpus(natives: Natives, names: Sequence[str] | None, *, wanted: bool) 
         gpus = gpus or [device for device in natives.devices if device.kind == "igpu"]
     else:
         named = [_find(natives.devices, name) for name in names]
-        gpus = [device for device in named if device.kind in ("gpu", "igpu")]
+        gpus = [device for device in named if device.kind in GPU_KINDS]
     if not wanted:
         return []
     # Two backends may both show one card.
