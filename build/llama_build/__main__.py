@@ -6,7 +6,6 @@ import importlib
 import signal
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from llama_build.errors import BuildError, UsageError
@@ -15,13 +14,25 @@ from llama_build.progress import say
 if TYPE_CHECKING:
     from llama_build.project import Project
 
+_COMMANDS = {
+    "matrix": "show or check the list of native wheels",
+    "wheel": "build native wheels",
+    "fetch": "gather all that `wheel --offline` needs",
+    "audit": "hold wheels to the packaging rules",
+    "smoke": "take rows as far as this machine allows, and record how far",
+    "index": "write a static package index",
+    "reproduce": "check that a wheel builds to the same bytes again",
+    "release": "the steps of the release workflow, and a rehearsal of them",
+    "bump": "move to another version of llama.cpp",
+}
+
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = _parser().parse_args(argv)
+    words = sys.argv[1:] if argv is None else argv
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        command = importlib.import_module(f"llama_build.commands.{arguments.command}")
-        command.run(_project(), arguments)
+        arguments = _parser(words[0] if words else "").parse_args(words)
+        arguments.run(_project(), arguments)
     except ModuleNotFoundError as error:
         say(
             f"llama-build needs its tools, and {error.name} is not installed.\n"
@@ -54,27 +65,16 @@ def _project() -> "Project":
     return project
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(chosen: str) -> argparse.ArgumentParser:
+    """Only the chosen command is imported, and declares its own options."""
     parser = argparse.ArgumentParser(prog="llama-build", description="Build llama.cpp into wheels.")
     commands = parser.add_subparsers(dest="command", required=True)
-
-    matrix = commands.add_parser("matrix", help="show or check the list of native wheels")
-    matrix.add_argument("--check", action="store_true", help="fail if a generated file is stale")
-    matrix.add_argument("--write", action="store_true", help="bring the generated files up to date")
-    matrix.add_argument("--json", action="store_true", help="print the rows as JSON")
-    matrix.add_argument("--file", type=Path, metavar="CSV", help="read this, not natives.csv")
-
-    wheel = commands.add_parser("wheel", help="build native wheels")
-    add = wheel.add_argument
-    add("backends", nargs="+", type=str.lower, metavar="BACKEND", help="cpu, vulkan, cuda13, ...")
-    add("--platform", type=str.lower, metavar="P", help="default: this machine's")
-    add("--out", type=Path, metavar="DIR", help="default: dist, or dist/local for local versions")
-    add("--host-only", action="store_true", help="only this CPU's variant and the baseline")
-    add("--architectures", default="", metavar="LIST", help="only these GPUs, such as 86,90")
-    add("--install", action="store_true", help="install the wheels into this environment")
-    add("--source", default="", metavar="DIR", help="a llama.cpp tree, or git+URL@COMMIT")
-    add("--patches", type=Path, metavar="DIR", help="apply these patches after ours")
-    add("--local-version", default="", metavar="TAG", help="add +TAG to the version")
+    for name, summary in _COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if name == chosen:
+            module = importlib.import_module(f"llama_build.commands.{name}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
     return parser
 
 

@@ -16,6 +16,7 @@ from llama_build.job import Job
 from llama_build.process import run
 from llama_build.progress import say
 from llama_build.project import Project
+from llama_build.toolchain import toolchains_folder
 
 # The user's own build settings would change the wheel without changing its key.
 _FOREIGN_VARIABLES = (
@@ -46,7 +47,8 @@ def compile_key(project: Project, job: Job) -> str:
     return cache.key(
         [job.source.key, digest_of(folder, files), _SETTINGS],
         [job.distribution, job.version, job.requirements, job.row.backend.summary],
-        [job.cmake, job.layer.environment, [toolchain.lines for toolchain in job.toolchains]],
+        [job.cmake, job.layer.environment, job.layer.programs],
+        [toolchain.prefix.name for toolchain in job.toolchains],
     )
 
 
@@ -70,6 +72,7 @@ def compile_wheel(project: Project, job: Job) -> Path:
         # in every build.
         cache.entry(work / "source", lambda folder: _link_tree(job.source.tree, folder))
         places = {"work": work, "source": work / "source"}
+        _write_programs(work / "programs", expand(job, job.layer.programs, places))
         _render(project, job, work, expand(job, job.cmake, places))
         environment = _environment(job, work) | expand(job, job.layer.environment, places)
         title = f"compiling {job.row.backend.name}"
@@ -84,8 +87,9 @@ def compile_wheel(project: Project, job: Job) -> Path:
 
 
 def expand(job: Job, values: Mapping[str, str], places: Mapping[str, Path]) -> dict[str, str]:
-    """Fill in `{source}`, `{work}` and each toolchain's `{name}`."""
-    known = {**places, **{toolchain.name: toolchain.prefix for toolchain in job.toolchains}}
+    """Fill in `{source}`, `{work}`, `{toolchains}` and each toolchain's `{name}`."""
+    known = {**places, "toolchains": toolchains_folder()}
+    known |= {toolchain.name: toolchain.prefix for toolchain in job.toolchains}
     try:
         return {name: value.format_map(known) for name, value in values.items()}
     except (KeyError, IndexError, ValueError) as error:
@@ -103,6 +107,13 @@ def tool_path(job: Job) -> str:
 
 def _link_tree(tree: Path, folder: Path) -> None:
     shutil.copytree(tree, folder, copy_function=link_or_copy, dirs_exist_ok=True)
+
+
+def _write_programs(folder: Path, commands: Mapping[str, str]) -> None:
+    """CMake and ccache take a compiler for one word, which `zig cc -target ...` is not."""
+    for name, command in commands.items():
+        write_text(folder / name, f'#!/bin/sh\nexec {command} "$@"\n')
+        (folder / name).chmod(0o755)
 
 
 def _render(project: Project, job: Job, work: Path, defines: dict[str, str]) -> None:
@@ -136,5 +147,7 @@ def _environment(job: Job, work: Path) -> dict[str, str]:
         "CMAKE_BUILD_PARALLEL_LEVEL": os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(cores),
         "CCACHE_DIR": str(cache.cache_root() / "ccache"),
         "CCACHE_BASEDIR": str(work),
+        "ZIG_GLOBAL_CACHE_DIR": str(cache.cache_root() / "zig"),
+        "ZIG_LOCAL_CACHE_DIR": str(work / "zig"),
         **_SETTINGS,
     }

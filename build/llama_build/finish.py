@@ -109,7 +109,7 @@ def _manifest(job: Job, folder: Path | None) -> Manifest:
         upstream_version=job.source.version,
         patches=job.source.patches,
         files={path.relative_to(folder or "").as_posix(): record_of(path) for path in files},
-        loader=backend.loader_on(platform),
+        loader=backend.on(platform).loader,
         variants=job.variants,
         optin=job.row.optin,
         glibc=platform.glibc,

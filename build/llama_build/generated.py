@@ -64,7 +64,8 @@ def _fill(path: Path, block: re.Pattern[str], content: str) -> str:
 def _catalog(project: Project, matrix: Sequence[Row], source: Source) -> str:
     backends: dict[str, object] = {}
     for row in matrix:
-        backends |= {row.backend.name: row.backend.loader, **row.backend.bundled}
+        backends |= {row.backend.name: row.backend.common.loader}
+        backends |= row.backend.on(row.platform).bundled
     document = {
         "prefix": project.name,
         "version": project.version,
@@ -76,7 +77,7 @@ def _catalog(project: Project, matrix: Sequence[Row], source: Source) -> str:
                 "backend": row.backend.name,
                 "kind": row.backend.kind,
                 "optin": row.optin,
-                "loader": row.backend.system_loaders[row.platform.system],
+                "loader": row.backend.own_to(row.platform).loader,
             }
             for row in matrix
         ],

@@ -11,7 +11,7 @@ from llama_build.project import Project
 from llama_build.recipes import Architectures, Layer, Recipes
 from llama_build.requirements import wheel_requirements
 from llama_build.source import Source
-from llama_build.toolchain import Toolchain, read_toolchain
+from llama_build.toolchain import Toolchain, read_toolchains
 from llama_loader.host import detect_host
 from llama_loader.manifest import folder_name
 from llama_loader.text import choices
@@ -56,9 +56,9 @@ def plan_job(
     options: Options,
 ) -> Job:
     backend, platform = row.backend, row.platform
-    layer = recipes.upstream.layer + platform.layer + backend.layer
-    layer += backend.system_layers[platform.system]
-    cmake, targets, local = dict(layer.cmake), list(backend.targets), [options.local_version]
+    part = backend.on(platform)
+    layer = layer_of(recipes, row)
+    cmake, targets, local = dict(layer.cmake), list(part.targets), [options.local_version]
 
     variants: dict[str, tuple[str, ...]] = {}
     if backend.kind == "library":
@@ -68,7 +68,7 @@ def plan_job(
         local.append("host" if options.host_only else "")
 
     architectures: tuple[str, ...] = ()
-    if known := backend.architectures:
+    if known := part.architectures:
         architectures = _narrow(known, options.architectures, backend.name)
         spelled = [
             *map(known.each.format, architectures[:-1]),
@@ -83,6 +83,7 @@ def plan_job(
         "LLAMA_BUILD_NUMBER": "0",
         "NATIVES_FOLDER": folder_name(backend.name),
         "NATIVES_KIND": backend.kind,
+        "NATIVES_PATH_MAPS": "{work}=..;{toolchains}=toolchains",
         "NATIVES_SOURCE": "{source}",
         "NATIVES_SYMBOL_VERSION": f"LLAMA_{source.abi[:12]}",
         "NATIVES_TARGETS": ";".join(targets),
@@ -97,11 +98,17 @@ def plan_job(
         requirements=wheel_requirements(project, matrix, backend),
         layer=layer,
         cmake=cmake,
-        toolchains=[read_toolchain(recipes, name, platform) for name in layer.toolchains],
+        toolchains=read_toolchains(recipes, layer, platform),
         variants=variants,
         architectures=architectures,
         build_id=hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest(),
     )
+
+
+def layer_of(recipes: Recipes, row: Row) -> Layer:
+    """The row's build settings. Unless a recipe names a build host, a platform builds itself."""
+    layer = Layer(build_host=row.platform.name) + recipes.upstream.layer + row.platform.layer
+    return layer + row.backend.on(row.platform).layer
 
 
 def with_local(version: str, *labels: str) -> str:

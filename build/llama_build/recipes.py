@@ -1,6 +1,6 @@
 """The recipes: all that the builder knows about upstream, platforms and backends."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -12,27 +12,31 @@ from llama_loader.facts import Dependency, Facts, read_facts
 from llama_loader.shapes import ShapeError, records
 
 SYSTEMS = ("linux", "musllinux", "windows", "macos", "android", "ios")
-_LAYER_KEYS = ("toolchains", "cmake", "environment", "licenses", "system_libraries")
 
 
 @dataclass(frozen=True)
 class Layer:
     """Build settings. A row stacks upstream's, its platform's and its backend's."""
 
-    toolchains: tuple[str, ...]
-    cmake: dict[str, str]
-    environment: dict[str, str]
-    licenses: dict[str, str]
-    system_libraries: tuple[str, ...]
+    build_host: str = ""
+    toolchains: tuple[str, ...] = ()
+    linked: tuple[str, ...] = ()
+    programs: dict[str, str] = field(default_factory=dict)
+    cmake: dict[str, str] = field(default_factory=dict)
+    environment: dict[str, str] = field(default_factory=dict)
+    licenses: dict[str, str] = field(default_factory=dict)
+    system_libraries: tuple[str, ...] = ()
 
     def __add__(self, upper: "Layer") -> "Layer":
-        return Layer(
-            self.toolchains + upper.toolchains,
-            self.cmake | upper.cmake,
-            self.environment | upper.environment,
-            self.licenses | upper.licenses,
-            self.system_libraries + upper.system_libraries,
-        )
+        """Lists grow, tables merge, and a text replaces the one below it."""
+        stacked: dict[str, Any] = {}
+        for key, above in vars(upper).items():
+            below = getattr(self, key)
+            if isinstance(above, str):
+                stacked[key] = above or below
+            else:
+                stacked[key] = below | above if isinstance(above, dict) else below + above
+        return Layer(**stacked)
 
 
 @dataclass(frozen=True)
@@ -73,23 +77,42 @@ class Architectures:
 
 
 @dataclass(frozen=True)
+class Part:
+    """What a backend's recipe says for every platform, for one system or for one platform."""
+
+    layer: Layer
+    targets: tuple[str, ...]
+    architectures: Architectures | None
+    loader: dict[str, Any]
+    bundled: dict[str, dict[str, Any]]
+
+    def __add__(self, upper: "Part") -> "Part":
+        return Part(
+            self.layer + upper.layer,
+            self.targets + upper.targets,
+            upper.architectures or self.architectures,
+            self.loader | upper.loader,
+            self.bundled | upper.bundled,
+        )
+
+
+@dataclass(frozen=True)
 class Backend:
     name: str
     summary: str
     kind: str
-    targets: tuple[str, ...]
-    architectures: Architectures | None
-    layer: Layer
-    loader: dict[str, Any]
-    bundled: dict[str, dict[str, Any]]
-    system_layers: dict[str, Layer]
-    system_loaders: dict[str, dict[str, Any]]
+    common: Part
+    scoped: dict[str, Part]
 
-    def loader_on(self, platform: Platform) -> dict[str, Any]:
-        return self.loader | self.system_loaders[platform.system]
+    def own_to(self, platform: Platform) -> Part:
+        """What `platform` adds to the common part."""
+        return self.scoped[platform.system] + self.scoped[platform.name]
+
+    def on(self, platform: Platform) -> Part:
+        return self.common + self.own_to(platform)
 
     def facts_on(self, platform: Platform) -> Facts:
-        return read_facts(self.name, self.loader_on(platform))
+        return read_facts(self.name, self.on(platform).loader)
 
 
 @dataclass(frozen=True)
@@ -101,11 +124,13 @@ class Recipes:
 
 
 def read_recipes(folder: Path) -> Recipes:
+    platforms = {path.stem: _platform(read_table(path)) for path in _files(folder / "platforms")}
+    scopes = (*SYSTEMS, *platforms)
     return Recipes(
         folder,
         _upstream(read_table(folder / "upstream.toml")),
-        {path.stem: _platform(read_table(path)) for path in _files(folder / "platforms")},
-        {path.stem: _backend(read_table(path)) for path in _files(folder / "backends")},
+        platforms,
+        {path.stem: _backend(read_table(path), scopes) for path in _files(folder / "backends")},
     )
 
 
@@ -114,13 +139,16 @@ def _files(folder: Path) -> list[Path]:
 
 
 def _layer(table: Table, *other_keys: str) -> Layer:
-    table.only(_LAYER_KEYS + other_keys)
+    table.only([*(key.name for key in fields(Layer)), *other_keys])
     return Layer(
-        table.texts("toolchains"),
-        table.settings("cmake"),
-        table.settings("environment"),
-        table.settings("licenses"),
-        table.texts("system_libraries"),
+        build_host=table.text("build_host", ""),
+        toolchains=table.texts("toolchains"),
+        linked=table.texts("linked"),
+        programs=table.settings("programs"),
+        cmake=table.settings("cmake"),
+        environment=table.settings("environment"),
+        licenses=table.settings("licenses"),
+        system_libraries=table.texts("system_libraries"),
     )
 
 
@@ -144,8 +172,8 @@ def _platform(table: Table) -> Platform:
     name, variants = table.path.stem, table.table("variants")
     if name.split("-")[0] not in SYSTEMS:
         raise table.error(f"a platform's name starts with one of {', '.join(SYSTEMS)}")
-    if not variants.data or variants.texts(next(iter(variants.data))):
-        raise table.error("[variants] must start with a baseline that needs no feature")
+    if not variants.data:
+        raise table.error("[variants] must name at least one CPU variant")
     try:
         Marker(table.text("marker"))
     except InvalidMarker as error:
@@ -155,37 +183,37 @@ def _platform(table: Table) -> Platform:
         table.text("tag"),
         table.text("marker"),
         table.text("glibc", ""),
-        table.text("conda_subdir"),
+        table.text("conda_subdir", ""),
         {variant: variants.texts(variant) for variant in variants.data},
         layer,
     )
 
 
-def _backend(table: Table) -> Backend:
-    own_keys = ("summary", "kind", "targets", "architectures", "loader", "bundled", *SYSTEMS)
-    layer, bundled = _layer(table, *own_keys), table.table("bundled")
+def _backend(table: Table, scopes: tuple[str, ...]) -> Backend:
+    common = _part(table, "summary", "kind", *scopes)
     if table.text("kind") not in ("library", "module"):
         raise table.error('"kind" must be "library" or "module"')
-    if not table.texts("targets"):
+    if not common.targets:
         raise table.error('"targets" must name the CMake targets to build')
-    return Backend(
-        name=table.path.stem,
-        summary=table.text("summary"),
-        kind=table.text("kind"),
+    scoped = {scope: _part(table.table(scope)) for scope in scopes}
+    return Backend(table.path.stem, table.text("summary"), table.text("kind"), common, scoped)
+
+
+def _part(table: Table, *other_keys: str) -> Part:
+    bundled = table.table("bundled")
+    return Part(
+        layer=_layer(table, "targets", "architectures", "loader", "bundled", *other_keys),
         targets=table.texts("targets"),
         architectures=_architectures(table.table("architectures")),
-        layer=layer,
         loader=_loader(table.table("loader")),
         bundled={name: _loader(bundled.table(name)) for name in bundled.data},
-        system_layers={system: _layer(table.table(system), "loader") for system in SYSTEMS},
-        system_loaders={system: _loader(table.table(system).table("loader")) for system in SYSTEMS},
     )
 
 
 def _architectures(table: Table) -> Architectures | None:
     if not table.data:
         return None
-    table.only([field.name for field in fields(Architectures)])
+    table.only([key.name for key in fields(Architectures)])
     return Architectures(
         table.text("option"),
         table.texts("supported"),
@@ -196,10 +224,10 @@ def _architectures(table: Table) -> Architectures | None:
 
 
 def _loader(table: Table) -> dict[str, Any]:
-    table.only([field.name for field in fields(Facts)])
+    table.only([key.name for key in fields(Facts)])
     try:
         for item in records(table.data, "dependencies"):
-            Table(table.path, item).only([field.name for field in fields(Dependency)])
+            Table(table.path, item).only([key.name for key in fields(Dependency)])
         for dependency in read_facts(table.path.stem, table.data).dependencies:
             if dependency.requirement:
                 Requirement(dependency.requirement)

@@ -8,7 +8,7 @@ import asyncio
 import re
 import shutil
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from llama_build import cache
@@ -16,12 +16,15 @@ from llama_build.errors import BuildError
 from llama_build.files import read_text
 from llama_build.process import download_pinned
 from llama_build.progress import say
-from llama_build.recipes import Platform, Recipes
+from llama_build.recipes import Layer, Platform, Recipes
 
 _CONDA_FILE = re.compile(r"([\w-]+)/(([\w.+-]+)-([^-/]+)-([^-/]+)\.(?:conda|tar\.bz2))")
 _LINE = re.compile(rf"(?:{_CONDA_FILE.pattern}|[\w.-]+==[\w.]+) [0-9a-f]{{64}}")
 # Only headers and libraries are used, so any Python's wheel would do; the hash is this one's.
 _WHEEL_PYTHON = "3.11"
+# conda writes a package's folder into its binaries. Code that is linked into a wheel gets this
+# one, so that it carries no path of the build machine and reads no settings from the user's.
+_NOWHERE = "/nonexistent"
 
 
 @dataclass(frozen=True)
@@ -29,11 +32,12 @@ class Toolchain:
     name: str
     platform: Platform
     lines: tuple[str, ...]
+    linked: bool = False
 
     @property
     def prefix(self) -> Path:
-        label = f"{self.name}-{self.platform.conda_subdir}-{cache.key(self.lines)}"
-        return cache.cache_root() / "toolchains" / label
+        content = cache.key(self.lines, _NOWHERE) if self.linked else cache.key(self.lines)
+        return toolchains_folder() / f"{self.name}-{self.platform.conda_subdir}-{content}"
 
     def install(self) -> Path:
         return cache.entry(self.prefix, self._fill)
@@ -43,19 +47,42 @@ class Toolchain:
         pins = dict(line.split() for line in self.lines)
         wheels = {package: sha256 for package, sha256 in pins.items() if "==" in package}
         if packages := {package: pins[package] for package in pins if package not in wheels}:
-            _install_conda(packages, prefix)
+            _install_conda(packages, prefix, _NOWHERE if self.linked else None)
             _forget_run_path(prefix)
         for requirement, sha256 in wheels.items():
             options = ("--only-binary=:all:", f"--python-version={_WHEEL_PYTHON}")
             tag = f"--platform={self.platform.tag}"
             wheel = download_pinned(requirement, sha256, prefix / "download", *options, tag)
             with zipfile.ZipFile(wheel) as archive:
-                archive.extractall(prefix)
+                for member in archive.infolist():
+                    path = Path(archive.extract(member, prefix))
+                    if member.external_attr >> 16 & 0o100:
+                        path.chmod(0o755)
             shutil.rmtree(wheel.parent)
 
 
+def toolchains_folder() -> Path:
+    return cache.cache_root() / "toolchains"
+
+
+def read_toolchains(recipes: Recipes, layer: Layer, platform: Platform) -> list[Toolchain]:
+    """Each from the lock for the target platform if there is one, else from the build host's."""
+    host = recipes.platforms.get(layer.build_host, platform)
+    toolchains = []
+    for name in dict.fromkeys([*layer.toolchains, *layer.linked]):
+        owner = platform if _lock(recipes, name, platform).exists() else host
+        toolchains.append(
+            replace(read_toolchain(recipes, name, owner), linked=name in layer.linked)
+        )
+    return toolchains
+
+
+def _lock(recipes: Recipes, name: str, platform: Platform) -> Path:
+    return recipes.folder / "toolchains" / f"{name}-{platform.conda_subdir}.lock"
+
+
 def read_toolchain(recipes: Recipes, name: str, platform: Platform) -> Toolchain:
-    path = recipes.folder / "toolchains" / f"{name}-{platform.conda_subdir}.lock"
+    path = _lock(recipes, name, platform)
     lines = []
     for number, raw in enumerate(read_text(path).splitlines(), 1):
         line = " ".join(raw.split())
@@ -69,7 +96,7 @@ def read_toolchain(recipes: Recipes, name: str, platform: Platform) -> Toolchain
     return Toolchain(name, platform, tuple(lines))
 
 
-def _install_conda(packages: dict[str, str], prefix: Path) -> None:
+def _install_conda(packages: dict[str, str], prefix: Path, recorded_prefix: str | None) -> None:
     import rattler
 
     channel = rattler.Channel("conda-forge").base_url.rstrip("/")
@@ -82,7 +109,15 @@ def _install_conda(packages: dict[str, str], prefix: Path) -> None:
         records.append(rattler.RepoDataRecord(package, file, f"{channel}/{path}", channel))
     downloads = cache.cache_root() / "conda"
     try:
-        asyncio.run(rattler.install(records, prefix, cache_dir=downloads, show_progress=False))
+        asyncio.run(
+            rattler.install(
+                records,
+                prefix,
+                cache_dir=downloads,
+                show_progress=False,
+                alternative_target_prefix=recorded_prefix,
+            )
+        )
     except Exception as error:  # rattler's errors have no common base
         raise BuildError(
             f"cannot install the toolchain {prefix.name} from conda-forge: {error}\n"

@@ -19,6 +19,14 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_UNITY_BUILD_RELOCATABLE ON)
 set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 
+# __FILE__ would otherwise name the build machine's folders.
+if(NOT MSVC)
+  foreach(map IN LISTS NATIVES_PATH_MAPS)
+    add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX,OBJC,HIP>:-ffile-prefix-map=${map}>"
+                        "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-ffile-prefix-map=${map}>")
+  endforeach()
+endif()
+
 if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
   set(CMAKE_INSTALL_RPATH "$ORIGIN")
   configure_file(exports.map.in exports.map @ONLY)

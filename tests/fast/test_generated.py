@@ -73,7 +73,7 @@ def test_a_lock_without_a_hash_fails_the_check(checkout):
     [
         ("backends/vulkan", "{glslc}", "{glsl}", "unknown placeholder: 'glsl'"),
         ("upstream", "path =", "folder =", 'unknown key "folder"'),
-        ("platforms/linux-x86_64", "x64 = []", "", "must start with a baseline"),
+        ("platforms/linux-x86_64", "x64 = []", "x64 = 1", "is a list of texts"),
     ],
 )
 def test_a_recipe_that_could_not_build_fails_the_check(checkout, recipe, old, new, message):

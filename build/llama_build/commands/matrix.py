@@ -18,7 +18,15 @@ from llama_build.requirements import extras
 from llama_build.source import Source, prepare_source
 
 # The extras that no row stands behind.
-_OWN_EXTRAS = ("build",)
+_OWN_EXTRAS = ("build", "hub")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--check", action="store_true", help="fail if a generated file is stale")
+    add("--write", action="store_true", help="bring the generated files up to date")
+    add("--json", action="store_true", help="print the rows as JSON")
+    add("--file", type=Path, metavar="CSV", help="read this, not natives.csv")
 
 
 def run(project: Project, arguments: argparse.Namespace) -> None:

@@ -28,6 +28,19 @@ from llama_loader.host import detect_host
 from llama_loader.text import choices
 
 
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("backends", nargs="+", type=str.lower, metavar="BACKEND", help="cpu, vulkan, cuda13, ...")
+    add("--platform", type=str.lower, metavar="P", help="default: this machine's")
+    add("--out", type=Path, metavar="DIR", help="default: dist, or dist/local for local versions")
+    add("--host-only", action="store_true", help="only this CPU's variant and the baseline")
+    add("--architectures", default="", metavar="LIST", help="only these GPUs, such as 86,90")
+    add("--install", action="store_true", help="install the wheels into this environment")
+    add("--source", default="", metavar="DIR", help="a llama.cpp tree, or git+URL@COMMIT")
+    add("--patches", type=Path, metavar="DIR", help="apply these patches after ours")
+    add("--local-version", default="", metavar="TAG", help="add +TAG to the version")
+
+
 def run(project: Project, arguments: argparse.Namespace) -> None:
     recipes = read_recipes(project.root / "recipes")
     matrix = read_matrix(project.root / "natives.csv", recipes)
@@ -93,18 +106,17 @@ def _rows(matrix: Sequence[Row], backends: Sequence[str], platform: str | None) 
         raise BuildError(f"natives.csv has no row for {here}. It has: {', '.join(platforms)}.")
     if platform is not None and platform not in platforms:
         raise UsageError(f"natives.csv has no row for {platform}. {choices(platform, platforms)}")
-    if platform not in (None, here):
-        raise BuildError(f"the toolchain for {platform} does not run on {here}")
-    rows = {row.backend.name: row for row in matrix if row.platform.name == here}
+    target = platform or here
+    rows = {row.backend.name: row for row in matrix if row.platform.name == target}
     for name in backends:
         if name not in rows:
-            raise UsageError(f"natives.csv has no {name} row for {here}. {choices(name, rows)}")
+            raise UsageError(f"natives.csv has no {name} row for {target}. {choices(name, rows)}")
     return [row for name, row in rows.items() if name in backends]
 
 
 def _options(arguments: argparse.Namespace, rows: Sequence[Row]) -> Options:
     architectures = tuple(filter(None, re.split(r"[,;\s]+", arguments.architectures)))
-    if architectures and not any(row.backend.architectures for row in rows):
+    if architectures and not any(row.backend.on(row.platform).architectures for row in rows):
         raise UsageError("--architectures: none of these backends is compiled per architecture")
     local = arguments.local_version or ("custom" if arguments.source or arguments.patches else "")
     if local and not re.fullmatch(r"[A-Za-z0-9]+([._-][A-Za-z0-9]+)*", local):
