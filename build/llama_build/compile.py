@@ -36,17 +36,24 @@ _SETTINGS = {
     "CCACHE_SLOPPINESS": "include_file_mtime,include_file_ctime",
     "SOURCE_DATE_EPOCH": SOURCE_DATE_EPOCH,
 }
+# The rest of packages/natives goes into the library set alone.
+_MODULE_FILES = ("CMakeLists.txt", "exports.map.in", "pyproject.toml")
 _BUILD = "import sys, scikit_build_core.build as backend; backend.build_wheel(sys.argv[1])"
 
 
 def compile_key(project: Project, job: Job) -> str:
     folder = project.root / "packages/natives"
-    # Only the library set has sources of ours.
     is_library = job.row.backend.kind == "library"
-    files = [path for path in files_under(folder) if is_library or path.suffix != ".cpp"]
+    files = [path for path in files_under(folder) if is_library or path.name in _MODULE_FILES]
     return cache.key(
         [job.source.key, digest_of(folder, files), _SETTINGS],
-        [job.distribution, job.version, job.requirements, job.row.backend.summary],
+        [
+            job.distribution,
+            job.version,
+            job.requirements,
+            job.row.backend.summary,
+            job.row.platform.tag,
+        ],
         [job.cmake, job.layer.environment, job.layer.programs],
         [toolchain.prefix.name for toolchain in job.toolchains],
     )
@@ -66,15 +73,7 @@ def compile_wheel(project: Project, job: Job) -> Path:
 
     def fill(out: Path) -> None:
         log.parent.mkdir(exist_ok=True)
-        for toolchain in job.toolchains:
-            toolchain.install()
-        # With the source inside the work folder, the compiler cache sees the same relative paths
-        # in every build.
-        cache.entry(work / "source", lambda folder: _link_tree(job.source.tree, folder))
-        places = {"work": work, "source": work / "source"}
-        _write_programs(work / "programs", expand(job, job.layer.programs, places))
-        _render(project, job, work, expand(job, job.cmake, places))
-        environment = _environment(job, work) | expand(job, job.layer.environment, places)
+        environment = prepare(project, job, work)
         title = f"compiling {job.row.backend.name}"
         say(f"{title} for {job.row.platform.name}; the log is {log}")
         command = [sys.executable, "-c", _BUILD, str(out)]
@@ -84,6 +83,19 @@ def compile_wheel(project: Project, job: Job) -> Path:
     # Only now: no later build reads what an interrupted removal leaves.
     shutil.rmtree(work, ignore_errors=True)
     return wheel
+
+
+def prepare(project: Project, job: Job, work: Path) -> dict[str, str]:
+    """Make `work/project` ready for any build frontend, and return the environment for it."""
+    for toolchain in job.toolchains:
+        toolchain.install()
+    # With the source inside the work folder, the compiler cache sees the same relative paths in
+    # every build.
+    cache.entry(work / "source", lambda folder: _link_tree(job.source.tree, folder))
+    places = {"work": work, "source": work / "source"}
+    _write_programs(work / "programs", expand(job, job.layer.programs, places))
+    _render(project, job, work, expand(job, job.cmake, places))
+    return _environment(job, work) | expand(job, job.layer.environment, places)
 
 
 def expand(job: Job, values: Mapping[str, str], places: Mapping[str, Path]) -> dict[str, str]:
@@ -129,6 +141,9 @@ def _render(project: Project, job: Job, work: Path, defines: dict[str, str]) -> 
     settings = document["tool"]["scikit-build"]
     settings["build-dir"] = str(work / "build")
     settings["cmake"]["define"] = defines
+    # scikit-build-core takes tags only from an override.
+    tags = {"tags": [f"py3-none-{job.row.platform.tag}"]}
+    settings["overrides"] = [{"if": {"state": "wheel"}, "wheel": tags}]
     write_text(path, tomlkit.dumps(document))
 
 

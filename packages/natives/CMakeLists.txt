@@ -33,10 +33,34 @@ if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
   # --disable-new-dtags writes DT_RPATH, which LD_LIBRARY_PATH cannot override.
   add_link_options("LINKER:--disable-new-dtags,--as-needed,--gc-sections,-z,relro,-z,now,-z,noexecstack")
   set(is_library "$<NOT:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>>")
+  file(CONFIGURE OUTPUT program.map CONTENT "{ local: *; };\n")
   add_link_options(
-    "$<${is_library}:-Wl,--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map>"
-    "$<${is_library}:-Wl,-Bsymbolic>"
-    "$<$<NOT:${is_library}>:-Wl,--exclude-libs=ALL>")
+    "-Wl,--version-script=${CMAKE_CURRENT_BINARY_DIR}/$<IF:${is_library},exports,program>.map"
+    "$<${is_library}:-Wl,-Bsymbolic>")
+elseif(APPLE)
+  set(CMAKE_INSTALL_RPATH "@loader_path")
+  add_link_options("LINKER:-dead_strip")
+  # Static libraries and templates stay private, as the version script keeps them on Linux.
+  set(CMAKE_C_VISIBILITY_PRESET hidden)
+  set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+  set(CMAKE_OBJC_VISIBILITY_PRESET hidden)
+elseif(MINGW)
+  # The names that MSVC gives, so that a module from either compiler fits.
+  foreach(kind SHARED_LIBRARY SHARED_MODULE IMPORT_LIBRARY)
+    set(CMAKE_${kind}_PREFIX "")
+  endforeach()
+  set(CMAKE_IMPORT_LIBRARY_SUFFIX ".lib")
+  # Left alone, CMake links a dozen system libraries into everything.
+  set(CMAKE_C_STANDARD_LIBRARIES "")
+  set(CMAKE_CXX_STANDARD_LIBRARIES "")
+endif()
+
+# libc++abi tells types apart by address, so with a copy in every library, none could catch an
+# exception from another. This file of it is built again to compare them by name.
+if(NATIVES_LIBCXXABI)
+  add_library(types-by-name OBJECT "${NATIVES_LIBCXXABI}/src/private_typeinfo.cpp")
+  target_include_directories(types-by-name PRIVATE "${NATIVES_LIBCXXABI}/include")
+  target_compile_definitions(types-by-name PRIVATE _LIBCPP_TYPEINFO_COMPARISON_IMPLEMENTATION=2 _LIBCXXABI_BUILDING_LIBRARY)
 endif()
 
 add_subdirectory("${NATIVES_SOURCE}" upstream EXCLUDE_FROM_ALL)
@@ -59,6 +83,18 @@ if(NATIVES_KIND STREQUAL "library")
   file(GLOB headers "${NATIVES_SOURCE}/include/*.h" "${NATIVES_SOURCE}/ggml/include/*.h")
   install(FILES ${headers} "${NATIVES_SOURCE}/tools/mtmd/mtmd.h" "${NATIVES_SOURCE}/tools/mtmd/mtmd-helper.h"
           DESTINATION "${NATIVES_FOLDER}/include" COMPONENT natives)
+  if(WIN32)
+    foreach(target ggml-base ggml llama mtmd)
+      install(FILES $<TARGET_LINKER_FILE:${target}> DESTINATION "${NATIVES_FOLDER}/lib" COMPONENT natives)
+    endforeach()
+  endif()
+  include(consumers/install.cmake OPTIONAL)
+endif()
+
+if(NATIVES_LIBCXXABI)
+  foreach(target IN LISTS NATIVES_TARGETS)
+    target_sources(${target} PRIVATE $<TARGET_OBJECTS:types-by-name>)
+  endforeach()
 endif()
 
 add_custom_target(natives ALL)

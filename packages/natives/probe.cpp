@@ -14,8 +14,16 @@
 #include <string>
 #include <vector>
 
+#ifdef _WIN32
+#define NOMINMAX
+#include <windows.h>
+#include <shellapi.h>
+#include <fcntl.h>
+#include <io.h>
+#else
 #include <dlfcn.h>
 #include <sys/resource.h>
+#endif
 #ifdef __linux__
 #include <csignal>
 #include <sys/prctl.h>
@@ -47,8 +55,60 @@ void record(const std::vector<std::string> & fields) {
     _Exit(0);
 }
 
-void * open_library(const char * path) {
-    void * handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+#ifdef _WIN32
+
+// Arguments are kept as UTF-8: main's own are in a code page that cannot spell every path.
+std::vector<std::string> arguments(int, char **) {
+    int count = 0;
+    wchar_t ** wide = CommandLineToArgvW(GetCommandLineW(), &count);
+    std::vector<std::string> result;
+    for (int i = 0; i < count; i++) {
+        std::vector<char> text(WideCharToMultiByte(CP_UTF8, 0, wide[i], -1, nullptr, 0, nullptr, nullptr));
+        WideCharToMultiByte(CP_UTF8, 0, wide[i], -1, text.data(), int(text.size()), nullptr, nullptr);
+        result.push_back(text.data());
+    }
+    return result;
+}
+
+void fail_quietly() {
+    SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX);
+    _setmode(_fileno(stdout), _O_BINARY);
+}
+
+void * open_library(const std::string & path) {
+    std::vector<wchar_t> wide(path.size() + 1);
+    MultiByteToWideChar(CP_UTF8, 0, path.c_str(), -1, wide.data(), int(wide.size()));
+    // Neither the working directory nor PATH is searched. A bare name is the system's.
+    const DWORD own_folder = path.find_first_of("\\/") == path.npos ? 0 : LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR;
+    HMODULE handle = LoadLibraryExW(wide.data(), nullptr, own_folder | LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
+    if (!handle) {
+        const DWORD code = GetLastError();
+        record({"unloadable", path + ": WinError " + std::to_string(code)});
+        finish();
+    }
+    return handle;
+}
+
+void * find_symbol(void * library, const char * name) {
+    return reinterpret_cast<void *>(GetProcAddress(static_cast<HMODULE>(library), name));
+}
+
+#else
+
+std::vector<std::string> arguments(int argc, char ** argv) {
+    return {argv, argv + argc};
+}
+
+void fail_quietly() {
+    const rlimit no_core_dump = {0, 0};
+    setrlimit(RLIMIT_CORE, &no_core_dump);
+#ifdef __linux__
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+#endif
+}
+
+void * open_library(const std::string & path) {
+    void * handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
     if (!handle) {
         record({"unloadable", dlerror()});
         finish();
@@ -56,10 +116,16 @@ void * open_library(const char * path) {
     return handle;
 }
 
-ggml_backend_reg_t open_backend(const char * path) {
-    auto init = reinterpret_cast<ggml_backend_reg_t (*)()>(dlsym(open_library(path), "ggml_backend_init"));
+void * find_symbol(void * library, const char * name) {
+    return dlsym(library, name);
+}
+
+#endif
+
+ggml_backend_reg_t open_backend(const std::string & path) {
+    auto init = reinterpret_cast<ggml_backend_reg_t (*)()>(find_symbol(open_library(path), "ggml_backend_init"));
     if (!init) {
-        record({"unloadable", std::string(path) + " is not a ggml backend"});
+        record({"unloadable", path + " is not a ggml backend"});
         finish();
     }
     return init();
@@ -134,22 +200,19 @@ int main(int argc, char ** argv) {
         fprintf(stderr, "usage: %s CPU_VARIANT MODULE [VENDOR_LIBRARY...]\n", argv[0]);
         return 2;
     }
-    const rlimit no_core_dump = {0, 0};
-    setrlimit(RLIMIT_CORE, &no_core_dump);
-#ifdef __linux__
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-#endif
+    const std::vector<std::string> paths = arguments(argc, argv);
+    fail_quietly();
     record({"started"});
 
-    ggml_backend_reg_t variant = open_backend(argv[1]);
+    ggml_backend_reg_t variant = open_backend(paths[1]);
     ggml_backend_t cpu = ggml_backend_dev_init(ggml_backend_reg_dev_get(variant, 0), nullptr);
-    for (int i = 3; i < argc; i++) {
-        open_library(argv[i]);
+    for (size_t i = 3; i < paths.size(); i++) {
+        open_library(paths[i]);
     }
-    ggml_backend_reg_t module = open_backend(argv[2]);
+    ggml_backend_reg_t module = open_backend(paths[2]);
     // A registry starts with the version of the interface that follows it.
     if (module && *reinterpret_cast<int *>(module) != *reinterpret_cast<int *>(variant)) {
-        record({"unloadable", std::string(argv[2]) + " has another version of ggml's backend API"});
+        record({"unloadable", paths[2] + " has another version of ggml's backend API"});
         finish();
     }
     for (size_t i = 0; module && i < ggml_backend_reg_dev_count(module); i++) {
