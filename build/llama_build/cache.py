@@ -62,22 +62,36 @@ def is_complete(path: Path) -> bool:
     return (path / _COMPLETE).exists()
 
 
-def entry(path: Path, fill: Callable[[Path], object]) -> Path:
+def entry(path: Path, fill: Callable[[Path], object], *, movable: bool = True) -> Path:
     """The folder `path`, which `fill` writes if it is not there yet.
 
     Toolchains cannot be moved, so an entry is filled in place and counts only once it is marked
-    complete. Whatever an interrupted attempt left is discarded.
+    complete. Whatever an interrupted attempt left is discarded, and so is an entry that is not
+    `movable` and was filled at another path.
     """
-    if is_complete(path):
+
+    def is_usable() -> bool:
+        return is_complete(path) and (movable or not _has_moved(path))
+
+    if is_usable():
         return path
     with locked(path):
-        if not is_complete(path):
+        if not is_usable():
+            (path / _COMPLETE).unlink(missing_ok=True)
             shutil.rmtree(path, ignore_errors=True)
             path.mkdir()
             try:
                 fill(path)
-                (path / _COMPLETE).touch()
+                (path / _COMPLETE).write_bytes(b"" if movable else os.fsencode(path))
             except BaseException:
                 shutil.rmtree(path, ignore_errors=True)
                 raise
     return path
+
+
+def _has_moved(path: Path) -> bool:
+    try:
+        filled_at = (path / _COMPLETE).read_bytes()
+        return bool(filled_at) and not os.path.samefile(filled_at, path)
+    except OSError:
+        return True

@@ -26,7 +26,7 @@ _DATA = ("README.md", "natives.csv", "packages/natives", "pyproject.toml", "reci
 def core_wheel(project: Project, matrix: Sequence[Row], source: Source, local: str = "") -> Path:
     """Its extras, catalog and `capi` are generated afresh, to fit natives built from `source`."""
     with tempfile.TemporaryDirectory() as scratch:
-        staged = _stage(project, Path(scratch))
+        staged = stage(project, Path(scratch))
         content = [digest_of(staged.root, files_under(staged.root)), local]
 
         def fill(out: Path) -> None:
@@ -45,7 +45,7 @@ def core_wheel(project: Project, matrix: Sequence[Row], source: Source, local: s
     return wheel
 
 
-def _stage(project: Project, root: Path) -> Project:
+def stage(project: Project, root: Path) -> Project:
     """A checkout's layout under `root`."""
     origins = {name: project.root / name for name in _DATA}
     origins |= {place: project.package(name) for name, place in PACKAGES.items()}

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from llama_build import cache, network
 from llama_build.errors import BuildError
 from llama_build.progress import Progress
 
@@ -13,6 +14,14 @@ from llama_build.progress import Progress
 _CAUSES = ("FAILED: ", "CMake Error", "ERROR: ")
 _EXCERPT_LINES = 30
 _EXCERPT_WIDTH = 300
+
+
+class ProgramError(BuildError):
+    """A program ended with a failure. The message has an excerpt of `output`."""
+
+    def __init__(self, message: str, output: str) -> None:
+        super().__init__(message)
+        self.output = output
 
 
 def run(
@@ -45,7 +54,7 @@ def run(
             raise
     if process.returncode:
         where = f"\nThe full log is {log}" if log else ""
-        raise BuildError(f"{title} failed:\n{excerpt(lines)}{where}")
+        raise ProgramError(f"{title} failed:\n{excerpt(lines)}{where}", "".join(lines))
     return "".join(lines)
 
 
@@ -59,6 +68,7 @@ def pip(title: str, *arguments: str | Path) -> str:
 
 def download_pinned(requirement: str, sha256: str, folder: Path, *options: str) -> Path:
     """One file from the package index. pip checks its hash before it runs anything in it."""
+    network.require(requirement)
     folder.mkdir()
     pin = folder / "pin.txt"
     pin.write_text(f"{requirement} --hash=sha256:{sha256}\n", encoding="utf-8")
@@ -66,6 +76,16 @@ def download_pinned(requirement: str, sha256: str, folder: Path, *options: str) 
     pip(f"downloading {requirement}", "download", *arguments)
     pin.unlink()
     (file,) = folder.iterdir()
+    return file
+
+
+def kept_download(requirement: str, sha256: str, *options: str) -> Path:
+    """`download_pinned`, into the cache, where the file stays."""
+
+    def fill(folder: Path) -> None:
+        download_pinned(requirement, sha256, folder / "file", *options)
+
+    (file,) = (cache.entry(cache.cache_root() / "downloads" / sha256, fill) / "file").iterdir()
     return file
 
 

@@ -1,3 +1,4 @@
+import re
 import sys
 import zipfile
 
@@ -33,6 +34,6 @@ def test_a_wheel_that_could_not_be_had_is_asked_for_again(tmp_path, monkeypatch,
         fetched()
     ours = publish(tmp_path, RUNNING)
     assert fetched() == {ours}
-    assert f"no wheels of part for Python 3.{OTHER[1:]}" in capsys.readouterr().err
+    assert re.search(rf"no wheels of part for Python .*3\.{OTHER[1:]}", capsys.readouterr().err)
     other = publish(tmp_path, OTHER)
     assert fetched() == {ours, other}

@@ -45,6 +45,9 @@ def run(project: Project, arguments: argparse.Namespace) -> None:
     recipes = read_recipes(project.root / "recipes")
     matrix = read_matrix(project.root / "natives.csv", recipes)
     rows = _rows(matrix, arguments.backends, arguments.platform)
+    target, here = rows[0].platform.name, detect_host().platform
+    if arguments.install and target != here:
+        raise UsageError(f"--install: wheels for {target} cannot be installed on {here}")
     options = _options(arguments, rows)
     source = prepare_source(recipes, arguments.source, arguments.patches)
 
