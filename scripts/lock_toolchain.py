@@ -13,7 +13,11 @@ from llama_build.files import read_text, write_text
 from llama_build.project import find_project
 
 # The oldest system on which the toolchain must run, whatever this one is.
-_SYSTEM = {"__glibc": "2.28", "__linux": "4.18", "__unix": "0"}
+_SYSTEMS = {
+    "linux": {"__glibc": "2.28", "__linux": "4.18", "__unix": "0"},
+    "osx": {"__osx": "13.3", "__unix": "0"},
+    "win": {"__win": "10"},
+}
 
 
 def main() -> None:
@@ -28,7 +32,7 @@ def main() -> None:
     specs = options.specs or read_text(path).splitlines()[0].split()[1:]
     system = [
         GenericVirtualPackage(PackageName(name), Version(version), BuildString("0"))
-        for name, version in _SYSTEM.items()
+        for name, version in _SYSTEMS[options.subdir.partition("-")[0]].items()
     ]
     subdirs = [Subdir(options.subdir), Subdir("noarch")]
     solving = solve(["conda-forge"], specs, platforms=subdirs, virtual_packages=system)

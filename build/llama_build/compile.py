@@ -24,7 +24,7 @@ _FOREIGN_VARIABLES = (
     *("C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LD_RUN_PATH", "DESTDIR", "NINJA_STATUS"),
     *("CUDAARCHS", "CUDACXX", "CUDAFLAGS", "CUDA_PATH", "VULKAN_SDK", "TBBROOT"),
 )
-_FOREIGN_PREFIXES = ("CMAKE_", "SKBUILD_", "NVCC_")
+_FOREIGN_PREFIXES = ("CMAKE_", "SKBUILD_", "NVCC_", "LLAMA_BUILD_SIGN_")
 # 1980-01-02: the earliest day that a zip file can hold in every time zone.
 SOURCE_DATE_EPOCH = "315619200"
 _SETTINGS = {
@@ -138,6 +138,10 @@ def _render(project: Project, job: Job, work: Path, defines: dict[str, str]) -> 
         "description": job.row.backend.summary,
         "dependencies": job.requirements,
     }
+    if job.row.backend.kind == "library":
+        # With these, scikit-build-core finds the CMake packages by itself.
+        packages = dict.fromkeys(["llama", "ggml"], job.folder)
+        document["project"]["entry-points"] = {"cmake.root": packages}
     settings = document["tool"]["scikit-build"]
     settings["build-dir"] = str(work / "build")
     settings["cmake"]["define"] = defines

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from llama_build import cache, elf
+from llama_build import cache, elf, sbom, signing
 from llama_build.compile import SOURCE_DATE_EPOCH, compile_key, compile_wheel, expand, tool_path
 from llama_build.files import digest_of, files_under
 from llama_build.job import Job
@@ -34,6 +34,7 @@ def cache_folder(project: Project, job: Job) -> Path:
     here = Path(__file__).parent
     code = digest_of(here, [here / name for name in _CODE])
     content = [compile_key(project, job), code, _manifest(job, None).to_json()]
+    content += [sbom.cache_key(project), signing.cache_key()]
     name = cache.key(content, job.layer.licenses, job.layer.system_libraries)
     return cache.cache_root() / "wheels" / name
 
@@ -55,6 +56,7 @@ def finish(project: Project, job: Job, compiled: Path, out: Path) -> Path:
         )
         _wheel_tool("unpack", "--dest", scratch / "unpacked", repaired)
         (root,) = (scratch / "unpacked").iterdir()
+        signing.sign(root / job.folder)
         _stamp(project, job, root)
         _wheel_tool("pack", "--dest-dir", scratch, root)
         (wheel,) = scratch.glob("*.whl")
@@ -81,6 +83,7 @@ def _stamp(project: Project, job: Job, root: Path) -> None:
     for name, origin in expand(job, job.layer.licenses, {"source": job.source.tree}).items():
         (folder / "licenses" / f"{name}.txt").write_bytes(notice(Path(origin)).encode())
     (folder / FILE_NAME).write_bytes(_manifest(job, folder).to_json().encode())
+    sbom.write_sbom(project, job, dist_info)
     # The wheel records modes, which would otherwise follow the umask.
     for path in root.rglob("*"):
         path.chmod(0o755 if path.is_dir() or path.stat().st_mode & 0o100 else 0o644)

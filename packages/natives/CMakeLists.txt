@@ -88,7 +88,7 @@ if(NATIVES_KIND STREQUAL "library")
       install(FILES $<TARGET_LINKER_FILE:${target}> DESTINATION "${NATIVES_FOLDER}/lib" COMPONENT natives)
     endforeach()
   endif()
-  include(consumers/install.cmake OPTIONAL)
+  include(consumers/install.cmake)
 endif()
 
 if(NATIVES_LIBCXXABI)
