@@ -1,0 +1,1 @@
+"""The static package index. `publish` is the procedure, and `record` its only state."""

@@ -1,0 +1,88 @@
+"""Changes the files of a folder that is being served: in a given order, and all or none."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from llama_build.files import link_or_copy
+
+_SCRATCH = ".llama-build-index"
+
+
+class Changes:
+    """Steps that are prepared in a scratch folder, so that applying them is only renaming."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.scratch = root / _SCRATCH
+        self._steps: list[tuple[Path, Path | None]] = []
+        self._written: dict[str, bytes | None] = {}
+
+    def write(self, name: str, content: bytes) -> None:
+        """A file that would stay the same keeps its time, for caches and for rsync."""
+        path = self.root / name
+        if name not in self._written:
+            self._written[name] = path.read_bytes() if path.is_file() else None
+        if self._written[name] != content:
+            self._written[name] = content
+            self._stage(name).write_bytes(content)
+
+    def copy(self, name: str, source: Path) -> Path:
+        """Returns the copy. A link would change with the next build that writes to `source`."""
+        return shutil.copyfile(source, self._stage(name))
+
+    def remove(self, name: str) -> None:
+        self._written[name] = None
+        self._steps.append((self.root / name, None))
+
+    def _stage(self, name: str) -> Path:
+        staged = self.scratch / str(len(self._steps))
+        self._steps.append((self.root / name, staged))
+        return staged
+
+    def apply(self) -> None:
+        for _, staged in self._steps:
+            if staged:
+                with staged.open("rb+") as file:
+                    os.fsync(file.fileno())
+        undo: list[tuple[Path, Path | None]] = []
+        try:
+            for number, (path, staged) in enumerate(self._steps):
+                backup = self.scratch / f"{number}.old" if path.is_file() else None
+                if backup:
+                    link_or_copy(path, backup)
+                undo.append((path, backup))
+                self._set(path, staged)
+        except BaseException:
+            for path, backup in reversed(undo):
+                with suppress(OSError):
+                    self._set(path, backup)
+            raise
+
+    def _set(self, path: Path, source: Path | None) -> None:
+        if source:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            os.replace(source, path)
+            return
+        path.unlink(missing_ok=True)
+        for folder in path.relative_to(self.root).parents[:-1]:
+            with suppress(OSError):
+                (self.root / folder).rmdir()
+
+
+@contextmanager
+def changing(root: Path) -> Iterator[Changes]:
+    """Applies the changes if the block succeeds. One run at a time may use `root`."""
+    changes, is_new = Changes(root), not root.exists()
+    shutil.rmtree(changes.scratch, ignore_errors=True)
+    try:
+        changes.scratch.mkdir(parents=True)
+        yield changes
+        changes.apply()
+    finally:
+        shutil.rmtree(changes.scratch, ignore_errors=True)
+        if is_new:
+            with suppress(OSError):
+                root.rmdir()
