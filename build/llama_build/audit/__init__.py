@@ -1,0 +1,26 @@
+"""Holds wheels to the packaging rules, which docs/audit.md lists."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from llama_build.project import Project
+
+__all__ = ["check_wheels"]
+
+
+def check_wheels(
+    project: Project, wheels: Sequence[Path], *, require_signatures: bool = False
+) -> None:
+    """Raises a BuildError that lists every finding. What could not be checked goes to stderr."""
+    # The parser's process imports this package too, and needs none of these.
+    from llama_build.audit.parser import Parser
+
+    with Parser() as parser:
+        from llama_build.audit.auditor import Auditor
+
+        report = Auditor(project, parser).audit(wheels, require_signatures=require_signatures)
+    report.conclude()

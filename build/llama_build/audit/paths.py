@@ -1,0 +1,76 @@
+"""Finds the paths of a build machine in a file's bytes."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import PurePath
+
+# First every string that could hold an absolute path. Each pattern starts with one literal byte,
+# which the regular expression engine looks for ten times faster than for a set of them.
+_NARROW = rb"(?:[ -~]|[\xc2-\xef][\x80-\xbf]{1,2}){6,4096}"
+_WIDE = rb"(?:[ -~\xa0-\xff]\0){6,4096}"
+_STRINGS = (
+    re.compile(rb"/(?:%b|\0(%b))" % (_NARROW, _WIDE)),
+    re.compile(rb":(?:\\%b|\0(\\\0%b))" % (_NARROW, _WIDE)),
+)
+_CONTEXT = 8
+
+# A path starts where no longer path, address or word goes on, or right after a compiler's flag.
+_START = r"(?:(?<![A-Za-z0-9_.~/\\})*@$%-])|(?<=-[IL])|(?<=file://))"
+_PART = r"""[^/\\\s"'<>|*?%${}:;,=]+"""
+_BUILT_FROM = r"\.(?:c|cc|cpp|cxx|cu|cuh|h|hpp|m|mm|rs|f|f90|o|obj|pdb)(?![\w.])"
+_SHAPES = (
+    # Somebody's home, and the work folders of pip, of macOS and of the usual build services.
+    rf"/(?:home|Users)/{_PART}/",
+    r"/root/(?!\s)",
+    r"/tmp/(?:pip-|build-|cibw|tmp\w{6,}/)",
+    r"(?:/private)?/var/folders/\w\w/",
+    r"/(?:__w|github/workspace|builds|project|io|workspace)/\w",
+    r"[A-Za-z]:/+(?:[Uu]sers/+(?!Public|Default)[^/%<{]+|a|home)/",
+    # Wherever a source, an object or a PDB file lies.
+    rf"(?:/{_PART}){{2,64}}?{_BUILT_FROM}",
+    rf"[A-Za-z]:(?:/+{_PART}(?: {_PART}){{0,4}}){{1,64}}?{_BUILT_FROM}",
+)
+# What the system and ready-made static libraries bring, the same whoever builds the wheel.
+_NOBODYS = re.compile(
+    r"/usr/(?:local/)?(?:include|lib|lib64|share|cuda[^/]*)/"
+    r"|/(?:opt/rh|nonexistent|rustc|rust/deps|Applications/Xcode[^/]*|Library/Developer)/"
+    r"|/(?:home/conda/feedstock_root|opt/conda/conda-bld|home/buildozer/aports)/"
+    r"|.:/+(?:Program Files|.*/(?:vctools|binaries/+\w+ret)/)",
+    re.IGNORECASE,
+)
+_REST = re.compile(r"""[^\s"';,]*""")
+
+
+class PathFinder:
+    def __init__(self, own_folders: Iterable[PurePath]) -> None:
+        """`own_folders` are this machine's, which count whatever their shape."""
+        names = [re.escape(path.as_posix()) for path in own_folders if len(path.parts) > 1]
+        own = "|".join(names) or "(?!)"
+        self._pattern = re.compile(
+            rf"{_START}(?:(?P<own>(?i:{own}))(?![\w.-])|{'|'.join(_SHAPES)})"
+        )
+
+    def find(self, data: bytes) -> list[str]:
+        found = []
+        for text in _strings(data):
+            plain, end = text.replace("\\", "/"), 0
+            while match := self._pattern.search(plain, end):
+                rest = _REST.match(plain, match.end())
+                end = rest.end() if rest else match.end()
+                # A backslash separates folders only after a drive letter.
+                is_path = text[match.start()] != "\\"
+                if is_path and (match["own"] or not _NOBODYS.match(plain[match.start() : end])):
+                    found.append(text[match.start() : end])
+        return list(dict.fromkeys(found))
+
+
+def _strings(data: bytes) -> Iterator[str]:
+    """Each with the few characters before it, in UTF-8 or UTF-16."""
+    for pattern in _STRINGS:
+        for match in pattern.finditer(data):
+            start, end = match.span()
+            if match[1]:
+                before = min(2 * _CONTEXT, start - start % 2)
+                yield data[start - before : end : 2].decode("latin-1")
+            else:
+                yield data[max(0, start - _CONTEXT) : end].decode(errors="replace")
