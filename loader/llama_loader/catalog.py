@@ -20,6 +20,8 @@ class Catalog:
     rows: list[dict[str, Any]]
     platforms: dict[str, dict[str, Any]]
     backends: dict[str, dict[str, Any]]
+    # The requirement whose sdist carries the pinned source, if one does.
+    sdist: str = ""
 
     def row(self, platform: str, backend: str) -> dict[str, Any] | None:
         wanted = (platform, backend)
@@ -68,4 +70,5 @@ def catalog() -> Catalog:
         rows=data["rows"],
         platforms=data["platforms"],
         backends=data["backends"],
+        sdist=data["upstream"].get("sdist", ""),
     )

@@ -7,19 +7,24 @@ import os
 import re
 import stat
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
+from llama_loader.dlls import explain_failure
 from llama_loader.elf import MACHINES, ElfError, read_elf
 from llama_loader.found import Defect
 from llama_loader.host import Host
 from llama_loader.manifest import Manifest
+from llama_loader.pe import PeError, read_pe
 
 _LIBC = {"linux": "glibc", "musllinux": "musl"}
-# How glibc, musl and macOS say it.
+# How glibc, musl, macOS and Android say it, and dlls.py for Windows.
 _NOT_FOUND = re.compile(
     r"([^\s:/]+): cannot open shared object file"
     r"|Error loading shared library ([^\s:/]+):"
     r"|Library not loaded: (\S+)"
+    r'|library "([^"]+)" not found'
+    r"|^(.+?) was not found \(imported by "
 )
 
 
@@ -42,6 +47,9 @@ def platform_defect(platform: str, glibc: str, host: Host) -> Defect | None:
 
 def damaged_files(folder: Path, manifest: Manifest) -> dict[str, str]:
     """Each listed file that is absent or has another size, with a sentence that says so."""
+    # Apple's applications sign their libraries anew, and the system checks that signature.
+    is_frozen_mac = manifest.platform.startswith("macos-") and getattr(sys, "frozen", False)
+    is_signed_anew = is_frozen_mac or manifest.platform.startswith("ios-")
     damage = {}
     for name, record in manifest.files.items():
         try:
@@ -54,13 +62,18 @@ def damaged_files(folder: Path, manifest: Manifest) -> dict[str, str]:
             continue
         if not stat.S_ISREG(status.st_mode):
             damage[name] = f"{name} is not a regular file"
-        elif status.st_size != record.size:
+        elif status.st_size != record.size and not (is_signed_anew and status.st_size):
             damage[name] = f"{name} has {status.st_size} bytes instead of {record.size}"
     return damage
 
 
 def binary_defect(path: Path, host: Host, fix: str) -> Defect | None:
     """What the file itself says, whatever a manifest claims. `fix` mends a damaged one."""
+    if host.system == "windows":
+        try:
+            return platform_defect(f"windows-{read_pe(path).architecture}", "", host)
+        except PeError as error:
+            return Defect("damaged", f"{path.name} {error}", fix)
     if host.system not in _LIBC:
         return None
     try:
@@ -80,6 +93,36 @@ def binary_defect(path: Path, host: Host, fix: str) -> Defect | None:
     return platform_defect(f"{system}-{architecture}", glibc, host) or _mount_defect(path)
 
 
+def needed_by(path: Path) -> tuple[str, ...]:
+    """The libraries that an ELF or PE file needs. Empty for any other."""
+    with contextlib.suppress(ElfError):
+        return read_elf(path).needed
+    with contextlib.suppress(PeError):
+        return tuple(read_pe(path).imports)
+    return ()
+
+
+def shadow_defect(libraries: Sequence[Path], host: Host, search_path: str) -> Defect | None:
+    """musl looks for a dependency in `search_path`, LD_LIBRARY_PATH, before its run path, and
+    takes no library that is already open for it by its soname."""
+    if host.system != "musllinux":
+        return None
+    folders = list(filter(None, re.split("[:\n]", search_path)))
+    for library in libraries:
+        for name in needed_by(library):
+            ours = library.with_name(name)
+            other = next(filter(os.path.exists, (os.path.join(f, name) for f in folders)), None)
+            if other and os.path.exists(ours) and not os.path.samefile(other, ours):
+                reason = f"musl would use {other} in place of its own {name}"
+                return Defect("mismatch", reason, "take that folder out of LD_LIBRARY_PATH")
+    return None
+
+
+def failure_message(libraries: Sequence[Path], message: str) -> str:
+    """Why `libraries` did not open in this order, given the system's `message`."""
+    return explain_failure(libraries, message) if sys.platform == "win32" else message
+
+
 def missing_library(message: str) -> str:
     """The library that the system's `message` says was not found, if it says so."""
     match = _NOT_FOUND.search(message)
@@ -93,7 +136,9 @@ def opening_defect(message: str, fix: str) -> Defect:
             "missing-dependency",
             f"it needs {library}, which was not found",
             f"install the package that provides {library}",
-            "its own run path, LD_LIBRARY_PATH and the system library path",
+            "its own folder, the program's and System32"
+            if sys.platform == "win32"
+            else "its own run path, LD_LIBRARY_PATH and the system library path",
         )
     if "not found (required by" in message:
         return Defect("missing-dependency", message, "update the first library that this names")

@@ -24,6 +24,8 @@ _F32, _Q8_0 = 0, 8
 _CPU, _GPU, _INTEGRATED_GPU = range(3)
 _PRODUCTS = ((_F32, 32), (_Q8_0, 1))
 _PR_SET_PDEATHSIG, _SIGKILL = 1, 9
+# SEM_FAILCRITICALERRORS and SEM_NOGPFAULTERRORBOX
+_NO_DIALOGS = 0x3
 
 
 class _InitParams(ctypes.Structure):
@@ -61,6 +63,15 @@ def _finish() -> NoReturn:
 def open_library(path: str) -> ctypes.CDLL:
     """Before Python 3.13, ctypes fails to decode the system's complaint about a path that is not
     UTF-8, and raises that failure instead."""
+    if sys.platform == "win32":
+        # Given a full path, ctypes searches neither PATH nor the working directory. Without this
+        # mode, Windows may show a failure in a dialog and wait for a click.
+        set_mode, mode = ctypes.WinDLL("kernel32").SetThreadErrorMode, ctypes.c_uint32()
+        set_mode(_NO_DIALOGS, ctypes.byref(mode))
+        try:
+            return ctypes.CDLL(path)
+        finally:
+            set_mode(mode, None)
     try:
         return ctypes.CDLL(path)
     except UnicodeDecodeError as error:
@@ -207,7 +218,9 @@ def _run_pickled_call() -> None:
 
 
 def _main(mode: str, *arguments: str) -> NoReturn:
-    if sys.platform != "win32":
+    if sys.platform == "win32":
+        ctypes.WinDLL("kernel32").SetErrorMode(_NO_DIALOGS)
+    else:
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

@@ -16,21 +16,30 @@ import sys
 import tempfile
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from llama_loader.logs import deferring_interrupts
 from llama_loader.text import printable
 
 Command = Sequence[str | Path]
+_Child = tuple["subprocess.Popen[bytes]", IO[bytes], contextlib.ExitStack]
 
 _MARK = b"llama-probe\t"
 # The output lives in memory, and a driver that loops may log without end.
 _MAX_OUTPUT = 64 << 20
 _LOG_LINES, _LOG_LINE_BYTES = 200, 1000
 _POLL_SECONDS = 0.005
+# On Windows, a process that an exception ends has its code for an exit status.
+_FIRST_EXCEPTION = 0xC0000000
+_EXCEPTIONS = {
+    0xC0000005: "access violation",
+    0xC000001D: "illegal instruction",
+    0xC00000FD: "stack overflow",
+    0xC0000409: "abort",
+}
 
 
 @dataclass(frozen=True)
@@ -60,6 +69,9 @@ class Outcome:
             how = f"was stopped after {_MAX_OUTPUT >> 20} MB of output"
         elif self.returncode < 0:
             how = f"died of signal {-self.returncode} ({signal.strsignal(-self.returncode)})"
+        elif self.returncode >= _FIRST_EXCEPTION:
+            meaning = _EXCEPTIONS.get(self.returncode, "see Windows's NTSTATUS values")
+            how = f"died of exception {self.returncode:#x} ({meaning})"
         else:
             how = f"ended early with status {self.returncode}" if self.returncode else "ended early"
         return f"{how}: {self.last_words}" if self.log else how
@@ -78,6 +90,8 @@ def python_command(*arguments: str | Path) -> Command | None:
     if getattr(sys, "frozen", False) or not script.is_file():
         return None
     installed = os.path.join(sys.base_prefix, "bin", "python{}.{}".format(*sys.version_info))
+    if sys.platform == "win32":
+        installed = os.path.join(sys.base_prefix, "python.exe")
     for python in (sys.executable or "", installed):
         is_python = os.path.basename(python).lower().startswith(("python", "pypy"))
         if is_python and os.access(python, os.X_OK):
@@ -105,12 +119,12 @@ class _Job:
     def __init__(self, alternatives: Sequence[Command | None], stdin: bytes) -> None:
         self._commands = [command for command in alternatives if command]
         self._stdin, self._outcome = stdin, Outcome()
-        self._child: tuple[subprocess.Popen[bytes], IO[bytes]] | None = None
+        self._child: _Child | None = None
 
     def advance(self) -> bool:
         """Whether a process is at work. One that ends before its first record has not started."""
         if self._child:
-            process, output = self._child
+            process, output, _ = self._child
             flooded = os.fstat(output.fileno()).st_size > _MAX_OUTPUT
             if process.poll() is None and not flooded:
                 return True
@@ -126,9 +140,9 @@ class _Job:
 
     def finish(self, timeout: float) -> Outcome:
         if self._child:
-            process, output = self._child
+            process, output, family = self._child
             returncode = process.poll()
-            _end(process)
+            family.close()
             self._child = None
             with output:
                 timed_out_after = timeout if returncode is None else 0
@@ -139,23 +153,38 @@ class _Job:
         self.finish(0)
 
 
-def _start(command: Command, stdin: bytes) -> tuple[subprocess.Popen[bytes], IO[bytes]]:
+def _start(command: Command, stdin: bytes) -> _Child:
     # Files rather than pipes: a grandchild that keeps a pipe open would keep us waiting.
     with _scratch() as source, contextlib.ExitStack() as on_failure:
         output = on_failure.enter_context(_scratch())
         source.write(stdin)
         source.seek(0)
-        process = subprocess.Popen(
-            command,
-            stdin=source,
-            stdout=output,
-            stderr=output,
-            # ggml would attach a debugger to print a backtrace.
-            env={**os.environ, "GGML_NO_BACKTRACE": "1"},
-            start_new_session=True,
+        # ggml would attach a debugger to print a backtrace.
+        environment = {**os.environ, "GGML_NO_BACKTRACE": "1"}
+        family = contextlib.ExitStack()
+        process = family.enter_context(
+            _family(command, stdin=source, stdout=output, stderr=output, env=environment)
         )
         on_failure.pop_all()
-    return process, output
+    return process, output, family
+
+
+@contextlib.contextmanager
+def _family(command: Command, **options: Any) -> Iterator[subprocess.Popen[bytes]]:
+    """A process that is killed after the block, with all that it has started."""
+    if sys.platform == "win32":
+        from llama_loader.windows import started
+
+        with started(command, subprocess.CREATE_NO_WINDOW, **options) as process:
+            yield process
+    else:
+        process = subprocess.Popen(command, start_new_session=True, **options)
+        yield process
+        with contextlib.suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)
+    # A process that is stuck inside a driver does not die at once, or at all.
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.wait(2)
 
 
 def _scratch() -> IO[bytes]:
@@ -164,17 +193,6 @@ def _scratch() -> IO[bytes]:
         with contextlib.suppress(OSError, AttributeError):
             return open(os.memfd_create("llama-probe"), "w+b")
     return tempfile.TemporaryFile()
-
-
-def _end(process: subprocess.Popen[bytes]) -> None:
-    with contextlib.suppress(OSError):
-        if sys.platform == "win32":
-            process.kill()
-        else:
-            os.killpg(process.pid, signal.SIGKILL)
-    # A process that is stuck inside a driver does not die at once, or at all.
-    with contextlib.suppress(subprocess.TimeoutExpired):
-        process.wait(2)
 
 
 def _parse(output: IO[bytes]) -> tuple[tuple[tuple[str, ...], ...], tuple[str, ...]]:

@@ -1,7 +1,7 @@
 """Which instructions this CPU has and the operating system has enabled.
 
-The CPU itself is asked: /proc/cpuinfo shows the host under emulation, and ggml's own scoring does
-not check that the system saves the AVX registers.
+The CPU itself is asked where it answers programs: /proc/cpuinfo shows the host under emulation, and
+ggml's own scoring does not check that the system saves the AVX registers.
 """
 
 from __future__ import annotations
@@ -10,6 +10,9 @@ import ctypes
 import mmap
 import sys
 from collections.abc import Callable
+from functools import cache
+
+from llama_loader.cpu_reports import AT_HWCAP, arm_features, auxiliary_value, listed_features
 
 # void f(uint32_t r[4]): run the instruction with eax = r[0] and ecx = r[2], store eax..edx in r.
 _PROLOGUE = bytes.fromhex(
@@ -55,18 +58,28 @@ _X86_FEATURES = {
     "amx_int8": (7, 0, _EDX, 25, _TILES),
 }
 
+# void f(uint64_t list[4]): lghi %r0,3; stfle 0(%r2); br %r14
+_STFLE = bytes.fromhex("a7090003 b2b02000 07fe")
+_S390X_FACILITIES = {"vxe2": 148, "nnpa": 165}
+# The system saves the vector registers. Older kernels and emulators report no more than this.
+_HWCAP_VECTORS = 1 << 11
+
 Instruction = Callable[[int, int], tuple[int, ...]]
+
+_pages: list[mmap.mmap] = []
 
 
 def cpu_features(architecture: str) -> frozenset[str]:
     """Empty where nothing can be asked, which leaves the baseline variant."""
-    if architecture != "x86_64":
-        return frozenset()
     try:
-        return decode_x86(_executable(_CPUID), _executable(_XGETBV))
+        if architecture == "x86_64":
+            return decode_x86(_executable(_CPUID), _executable(_XGETBV))
+        if architecture == "s390x":
+            return decode_s390x(_facilities(), auxiliary_value(AT_HWCAP))
     except OSError:
         # A policy such as SELinux's deny_execmem forbids new code. The kernel's list is next best.
-        return _kernel_flags() & frozenset(_X86_FEATURES)
+        return listed_features() & {*_X86_FEATURES, *_S390X_FACILITIES}
+    return arm_features() if architecture in ("aarch64", "arm64") else frozenset()
 
 
 def decode_x86(cpuid: Instruction, xgetbv: Instruction) -> frozenset[str]:
@@ -86,24 +99,24 @@ def decode_x86(cpuid: Instruction, xgetbv: Instruction) -> frozenset[str]:
     )
 
 
-def _executable(code: bytes) -> Instruction:
-    if sys.platform == "win32":
-        page = mmap.mmap(-1, mmap.PAGESIZE)
-    else:
-        page = mmap.mmap(-1, mmap.PAGESIZE, flags=mmap.MAP_PRIVATE)
-    page.write(code)
-    address = ctypes.addressof(ctypes.c_char.from_buffer(page))
-    where = ctypes.c_void_p(address), ctypes.c_size_t(mmap.PAGESIZE)
-    if sys.platform == "win32":
-        execute_read, previous = 0x20, ctypes.byref(ctypes.c_ulong())
-        allowed = ctypes.windll.kernel32.VirtualProtect(*where, execute_read, previous)
-    else:
-        allowed = ctypes.CDLL(None).mprotect(*where, mmap.PROT_READ | mmap.PROT_EXEC) == 0
-    if not allowed:
-        raise OSError("memory cannot be made executable")
-    function = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(address)
+def decode_s390x(facilities: bytes, hwcap: int) -> frozenset[str]:
+    return frozenset(
+        name
+        for name, number in _S390X_FACILITIES.items()
+        if facilities[number // 8] & 0x80 >> number % 8 and hwcap & _HWCAP_VECTORS
+    )
 
-    def run(eax: int, ecx: int, _keep_mapped: object = page) -> tuple[int, ...]:
+
+def _facilities() -> bytes:
+    bits = ctypes.create_string_buffer(32)
+    _function(_STFLE)(bits)
+    return bits.raw
+
+
+def _executable(code: bytes) -> Instruction:
+    function = _function(code)
+
+    def run(eax: int, ecx: int) -> tuple[int, ...]:
         registers = (ctypes.c_uint32 * 4)(eax, 0, ecx, 0)
         function(registers)
         return tuple(registers)
@@ -111,9 +124,27 @@ def _executable(code: bytes) -> Instruction:
     return run
 
 
-def _kernel_flags() -> frozenset[str]:
-    try:
-        with open("/proc/cpuinfo", encoding="ascii", errors="replace") as file:
-            return frozenset(next((line for line in file if line.startswith("flags")), "").split())
-    except OSError:
-        return frozenset()
+@cache
+def _function(code: bytes) -> Callable[[object], None]:
+    """`code` as a function of one pointer. Its page stays for the life of the process."""
+    size = ctypes.c_size_t(mmap.PAGESIZE)
+    if sys.platform == "win32":
+        # A page from mmap could never be made executable there.
+        kernel, commit, read_write, execute_read = ctypes.WinDLL("kernel32"), 0x3000, 0x4, 0x20
+        kernel.VirtualAlloc.restype = ctypes.c_void_p
+        address = kernel.VirtualAlloc(None, size, commit, read_write)
+        if not address:
+            raise ctypes.WinError()
+        ctypes.memmove(address, code, len(code))
+        previous = ctypes.byref(ctypes.c_ulong())
+        allowed = kernel.VirtualProtect(ctypes.c_void_p(address), size, execute_read, previous)
+    else:
+        page = mmap.mmap(-1, mmap.PAGESIZE, flags=mmap.MAP_PRIVATE)
+        page.write(code)
+        _pages.append(page)
+        address = ctypes.addressof(ctypes.c_char.from_buffer(page))
+        access = mmap.PROT_READ | mmap.PROT_EXEC
+        allowed = ctypes.CDLL(None).mprotect(ctypes.c_void_p(address), size, access) == 0
+    if not allowed:
+        raise OSError("memory cannot be made executable")
+    return ctypes.CFUNCTYPE(None, ctypes.c_void_p)(address)

@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from llama_loader.catalog import Catalog, catalog
+from llama_loader.checks import shadow_defect
 from llama_loader.errors import NativesError
 from llama_loader.folders import Finding, backend_of, examine_folder
 from llama_loader.found import LibrarySet, Module, Stamp, Survey, check_unchanged, stamp
@@ -33,7 +35,9 @@ def survey(settings: Settings) -> Survey:
         stamps = search.stamps(findings)
     except NativesError as error:
         return Survey(settings, host, known, dict(os.environ), failure=str(error))
-    library_sets = tuple(item for item in findings if isinstance(item, LibrarySet))
+    library_sets = tuple(
+        _unshadowed(item, host) for item in findings if isinstance(item, LibrarySet)
+    )
     # What an ignored library set bundles is ignored with it.
     ignored = {library_set.directory for library_set in library_sets[1:]}
     modules = tuple(
@@ -42,6 +46,11 @@ def survey(settings: Settings) -> Survey:
         if isinstance(item, Module) and item.path.parent not in ignored
     )
     return Survey(settings, host, known, dict(os.environ), library_sets, modules, stamps=stamps)
+
+
+def _unshadowed(library_set: LibrarySet, host: Host) -> LibrarySet:
+    shadow = shadow_defect(library_set.libraries, host, os.environ.get("LD_LIBRARY_PATH", ""))
+    return replace(library_set, defect=library_set.defect or shadow)
 
 
 def search_path() -> list[Path]:

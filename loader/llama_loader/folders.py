@@ -62,13 +62,15 @@ class _Folder:
         names = [self._host.library(stem) for stem in CORE_LIBRARIES]
         needed = {*names, *(module.path.name for module in bundled)}
         needed |= {variant.path.name for variant in variants if variant.path}
+        linked = self._linked()
         library_set = LibrarySet(
             self._path,
             self._manifest,
             self._manifest.commit,
             tuple(self._path / name for name in names),
             variants,
-            next(filter(None, map(self._defect, names)), None),
+            next(filter(None, map(self._defect, [*names, *linked])), None),
+            has_built_in_gpu=len(linked) > 1,
             damaged_extras={
                 name: text for name, text in self._damage.items() if name not in needed
             },
@@ -87,11 +89,26 @@ class _Folder:
     def _variants(self) -> tuple[Variant, ...]:
         known = self._manifest.variants or self._catalog.variants(self._host.platform)
         files = {name: self._host.module(f"ggml-cpu-{name}") for name in known}
+        if len(known) == 1:
+            # Built alone, a variant has no name in its file's.
+            ((name, needs),) = known.items()
+            if self._linked():
+                return (Variant(name, None, needs),)
+            if files[name] not in self._manifest.files:
+                files[name] = self._host.module("ggml-cpu")
         return tuple(
             Variant(name, self._path / file, known[name], self._defect(file))
             for name, file in files.items()
             if file in self._manifest.files
         )
+
+    def _linked(self) -> list[str]:
+        """The backends that ggml links and registers by itself, where no module can be loaded.
+        Only Apple's file names tell the two kinds apart."""
+        facts = (self._catalog.facts(name, self._host.platform) for name in self._catalog.backends)
+        stems = sorted({"ggml-cpu", *(each.library for each in facts if not each.deviceless)})
+        names = (self._host.library(stem) for stem in stems)
+        return [name for name in names if name.endswith(".dylib") and name in self._manifest.files]
 
     def _bundled(self) -> list[Module]:
         modules = []

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from llama_loader.catalog import Catalog
-from llama_loader.checks import binary_defect, opening_defect
+from llama_loader.checks import binary_defect, failure_message, needed_by, opening_defect
 from llama_loader.children import Outcome, python_command, run_children
 from llama_loader.elf import ElfError, read_elf
 from llama_loader.folders import Finding
@@ -81,7 +81,7 @@ def examine_foreign(
         commit=commit,
         libraries=libraries,
         variants=tuple(variants),
-        defect=_failure(outcome),
+        defect=_failure(outcome, [*libraries, *unknown]),
         has_built_in_gpu=bool(outcome.all("built-in-gpu")),
     )
     modules = [_module(s, path, libraries, host, catalog) for s, path in sorted(backends.items())]
@@ -92,17 +92,10 @@ def _is_stub(path: Path) -> bool:
     return not os.path.isfile(path) or os.path.getsize(path) < 256
 
 
-def _needed(path: Path) -> tuple[str, ...]:
-    try:
-        return read_elf(path).needed
-    except ElfError:
-        return ()
-
-
 def _gap(path: Path, libraries: Sequence[Path]) -> Defect | None:
     """The system would fill it from the build's run path or from some other llama.cpp."""
     provided = {_soname(library) for library in libraries}
-    for name in _needed(path):
+    for name in needed_by(path):
         if _LIBRARY.fullmatch(name) and name not in provided:
             return Defect("damaged", f"{path.name} needs {name}, which the folder lacks", _FIX)
     return None
@@ -124,7 +117,7 @@ def _opening_order(files: dict[str, Path]) -> tuple[Path, ...]:
     def visit(stem: str) -> None:
         if stem in files and stem not in seen:
             seen.add(stem)
-            for match in map(_LIBRARY.fullmatch, _needed(files[stem])):
+            for match in map(_LIBRARY.fullmatch, needed_by(files[stem])):
                 visit(match["stem"] if match else "")
             order.append(files[stem])
 
@@ -133,9 +126,9 @@ def _opening_order(files: dict[str, Path]) -> tuple[Path, ...]:
     return tuple(order)
 
 
-def _failure(outcome: Outcome) -> Defect | None:
+def _failure(outcome: Outcome, opened: Sequence[Path]) -> Defect | None:
     for (message,) in outcome.all("unloadable", 1):
-        return opening_defect(message, _FIX)
+        return opening_defect(failure_message(opened, message), _FIX)
     if not outcome.all("done"):
         slow = "raise LLAMA_NATIVES_PROBE_TIMEOUT, or " if outcome.timed_out_after else ""
         fix = f"{slow}use a build for this CPU and this system"
@@ -147,7 +140,7 @@ def _module(
     stem: str, path: Path, libraries: Sequence[Path], host: Host, catalog: Catalog
 ) -> Module:
     """Backends that share a file name differ in the libraries that they need."""
-    needed = set(_needed(path))
+    needed = set(needed_by(path))
     facts = {name: catalog.facts(name, host.platform) for name in catalog.backends}
     name = max(
         (name for name in facts if facts[name].library == stem),

@@ -20,6 +20,10 @@ class Host:
     def platform(self) -> str:
         return f"{self.system}-{self.architecture}"
 
+    @property
+    def starts_programs(self) -> bool:
+        return self.system != "ios"
+
     def library(self, stem: str) -> str:
         """The file name of a shared library."""
         return f"lib{stem}.dylib" if self.system in ("macos", "ios") else self.module(stem)
@@ -34,22 +38,29 @@ class Host:
 
 def detect_host() -> Host:
     system = {"win32": "windows", "darwin": "macos"}.get(sys.platform, sys.platform)
+    # Before Python 3.13, Android calls itself Linux.
+    if hasattr(sys, "getandroidapilevel"):
+        system = "android"
     glibc = _glibc() if system == "linux" else ""
     if system == "linux" and not glibc:
         system = "musllinux"
-    architecture = _architecture()
+    architecture = _architecture(system)
     return Host(system, architecture, glibc, cpu_features(architecture))
 
 
-def _architecture() -> str:
+def _architecture(system: str) -> str:
     """That of the interpreter, which may be narrower than the kernel's."""
     if sys.platform == "win32":
         names = {"AMD64": "x86_64", "ARM64": "arm64"}
         return next((name for mark, name in names.items() if mark in sys.version), "x86")
+    if system == "ios":
+        # uname names the device's model.
+        machine, _, sdk = str(getattr(sys.implementation, "_multiarch", "")).partition("-")
+        return f"{machine}-simulator" if sdk == "iphonesimulator" else machine
     machine = os.uname().machine
     if sys.maxsize < 2**32:
         return {"x86_64": "i686", "aarch64": "armv7l"}.get(machine, machine)
-    return machine
+    return "arm64" if (system, machine) == ("android", "aarch64") else machine
 
 
 def _glibc() -> str:

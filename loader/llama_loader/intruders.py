@@ -1,4 +1,4 @@
-"""Detects another ggml in the process that ours would bind to. For ELF systems."""
+"""Detects another ggml in the process that ours would bind to."""
 
 from __future__ import annotations
 
@@ -29,8 +29,33 @@ class _LinkMap(ctypes.Structure):
 
 def check_for_intruders(libraries: Sequence[Path], isolated: bool) -> None:
     """`isolated`: all that will be opened was built to accept only its own symbol version."""
-    if sys.platform != "linux":
-        return
+    if sys.platform == "linux" and not hasattr(sys, "getandroidapilevel"):
+        _check_elf(libraries, isolated)
+    else:
+        # Elsewhere a reference names its library, so only one of the same name can intrude.
+        for path in libraries:
+            for other in _namesakes(path.name):
+                if not _is_one_of(other, [path]):
+                    raise _name_clash(other, path)
+
+
+def _namesakes(name: str) -> list[str]:
+    """Android cannot be asked, and keeps all of an application's libraries in one folder."""
+    loaded: list[str] = []
+    if sys.platform == "win32":
+        from llama_loader.windows import loaded_under
+
+        loaded += filter(None, [loaded_under(name)])
+    elif sys.platform in ("darwin", "ios"):
+        linker = _linker()
+        linker._dyld_get_image_name.restype = c_char_p
+        images = map(linker._dyld_get_image_name, range(linker._dyld_image_count()))
+        paths = (os.fsdecode(image) for image in images if image)
+        loaded += (path for path in paths if os.path.basename(path) == name)
+    return loaded
+
+
+def _check_elf(libraries: Sequence[Path], isolated: bool) -> None:
     versions: set[str] = set()
     for path in libraries:
         try:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from llama_loader import logs
-from llama_loader.checks import opening_defect
+from llama_loader.checks import failure_message, opening_defect
 from llama_loader.child import OTHER_API, DeviceProperties, api_version, open_library
 from llama_loader.errors import NativesError
 from llama_loader.found import DEVICE_KINDS, Device, Module, Survey, Verdict, check_unchanged
@@ -86,6 +86,7 @@ class _Ggml:
     def __init__(self, survey: Survey, paths: Sequence[Path]) -> None:
         self._survey = survey
         self._api_version: int | None = None
+        self._opened: list[Path] = []
         self.libraries = [self._open_core(path) for path in paths]
         for setter in ("llama_log_set", "mtmd_helper_log_set"):
             if address := find_symbol(self.libraries, setter):
@@ -159,7 +160,12 @@ class _Ggml:
 
     def _open(self, path: Path) -> ctypes.CDLL:
         _check_unchanged(self._survey, [path])
-        return open_library(str(path))
+        try:
+            library = open_library(str(path))
+        except OSError as error:
+            raise OSError(failure_message([*self._opened, path], str(error))) from error
+        self._opened.append(path)
+        return library
 
     def _open_core(self, path: Path) -> ctypes.CDLL:
         try:

@@ -88,11 +88,14 @@ def choose_variant(survey: Survey, library_set: LibrarySet) -> VariantChoice:
             return VariantChoice(variant, "the best one that is not damaged", (warning,))
         else:
             return VariantChoice(variant, _why_best(survey, variant, list(variants.values())))
-    reasons = (
-        "; ".join(defect.reason for defect in lost) or f"it has {', '.join(variants) or 'none'}"
-    )
-    headline = f"The library set has no CPU variant that can run here: {reasons}."
+    reasons = "; ".join(defect.reason for defect in lost) or "it has none"
     fix = survey.mend("cpu") if library_set.manifest else "build or unpack its ggml-cpu backend too"
+    if variants and not lost:
+        oldest = library_set.variants[0]
+        reasons = f"it has {', '.join(variants)}, and for {oldest.name} {_obstacle(survey, oldest)}"
+        if oldest.name in list(survey.catalog.variants(survey.host.platform))[:1]:
+            fix = "use a newer CPU, or build llama.cpp on this one and set LLAMA_NATIVES_DIR"
+    headline = f"The library set has no CPU variant that can run here: {reasons}."
     raise NativesError(explain(headline, directory=directory, fix=fix))
 
 

@@ -6,6 +6,7 @@ import signal
 from collections.abc import Sequence
 from dataclasses import replace
 
+from llama_loader.checks import failure_message
 from llama_loader.children import Command, Outcome, python_command, run_children
 from llama_loader.found import (
     DEVICE_KINDS,
@@ -30,7 +31,8 @@ _DRIVER_FIX = "update the GPU's driver, or choose backends with LLAMA_NATIVES_BA
 def probe(
     survey: Survey, library_set: LibrarySet, variant: Variant, modules: Sequence[Module]
 ) -> list[Verdict]:
-    jobs = [_commands(survey, library_set, variant, module) for module in modules]
+    can_start = survey.host.starts_programs
+    jobs = [_commands(survey, library_set, variant, m) if can_start else [] for m in modules]
     outcomes = run_children(jobs, survey.settings.probe_timeout)
     return [judge(survey, *pair) for pair in zip(modules, outcomes, strict=True)]
 
@@ -56,6 +58,8 @@ def judge(survey: Survey, module: Module, outcome: Outcome) -> Verdict:
         fix = "on a machine that is known to work, set LLAMA_NATIVES_PROBE=off"
         return Verdict(Defect("unprobed", reason, fix), passing=True)
     for (message,) in outcome.all("unloadable", 1):
+        opened = [*survey.library_sets[0].libraries, *module.vendor, module.path]
+        message = failure_message(opened, message)
         return Verdict(load_defect(module, message, survey.mend(module.name)))
 
     # The kernel kills a process for memory, and people for reasons of their own.

@@ -74,7 +74,7 @@ def _rehearse(plan: Plan) -> Plan:
     """Opens the natives as `load()` would: in a child, or here if none can be started."""
     if plan.error:
         return plan
-    command = python_command("call")
+    command = python_command("call") if plan.survey.host.starts_programs else None
     timeout = max(plan.survey.settings.probe_timeout, _LEAST_SECONDS_TO_OPEN)
     (outcome,) = run_children([[command]], timeout, pickle.dumps((_final_plan, (plan,))))
     if not outcome.all("started") and not outcome.timed_out_after:

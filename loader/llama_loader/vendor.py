@@ -9,13 +9,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from llama_loader import dlls
 from llama_loader.checks import missing_library
 from llama_loader.child import OTHER_API
 from llama_loader.elf import ElfError, read_elf
 from llama_loader.facts import Dependency
 from llama_loader.found import Defect, Module
+from llama_loader.pe import PeError, read_pe
 
-_SYSTEM = "the system library path"
+_SYSTEM = "System32, PATH" if sys.platform == "win32" else "the system library path"
 # A symbol or a symbol version that the library set should have.
 _OURS = re.compile(r"(?:^|[\s`'])(?:_Z\d+|_)?(?:ggml|gguf|(?:de)?quantize|LLAMA)_")
 
@@ -25,26 +27,33 @@ def distribution_name(requirement: str) -> str:
 
 
 def with_vendor_libraries(module: Module, roots: Sequence[Path]) -> Module:
-    """A library in no wheel is left to the system, which knows its own path."""
+    """A library in no wheel is left to the system, which knows its own path. On Windows that has
+    no PATH in it, so one that an installer put there is opened like a wheel's."""
     libraries, searched, defect = [], {}, module.defect
     for dependency in module.facts.dependencies:
         folders = [root / folder for root in roots for folder in dependency.folders]
         searched[dependency.library] = tuple(filter(os.path.isdir, folders))
         # Upstream's archives keep the vendor's runtime beside the module.
-        places = (*searched[dependency.library], module.path.parent)
+        places = [*searched[dependency.library], module.path.parent]
+        if sys.platform == "win32" and not dlls.find(dependency.library, [dlls.system_folder()]):
+            places += dlls.path_folders()
         if path := next(filter(os.path.isfile, (p / dependency.library for p in places)), None):
             libraries.append(path)
             defect = defect or _damage(path, dependency)
+    if sys.platform == "win32":
+        libraries = dlls.with_neighbours(libraries)
     return replace(module, vendor=tuple(libraries), searched=searched, defect=defect)
 
 
 def _damage(path: Path, dependency: Dependency) -> Defect | None:
     """Opening a library that is cut short is a SIGBUS, which would be blamed on the driver."""
-    if sys.platform == "linux":
-        try:
+    try:
+        if sys.platform == "linux":
             read_elf(path)
-        except ElfError as error:
-            return Defect("missing-dependency", f"{path} {error}", _fix(dependency, again=True))
+        elif sys.platform == "win32":
+            read_pe(path)
+    except (ElfError, PeError) as error:
+        return Defect("missing-dependency", f"{path} {error}", _fix(dependency, again=True))
     return None
 
 
@@ -75,9 +84,12 @@ def load_defect(module: Module, message: str, reinstall: str) -> Defect:
 
 
 def _missing(module: Module, library: str) -> Defect:
-    known = {dependency.library: dependency for dependency in module.facts.dependencies}
-    dependency, folders = known.get(library, Dependency(library)), module.searched.get(library, ())
+    known = {os.path.normcase(item.library): item for item in module.facts.dependencies}
+    dependency = known.get(os.path.normcase(library), Dependency(library))
+    folders = module.searched.get(dependency.library, ())
     searched = _SYSTEM
+    if sys.platform == "win32" and os.path.normcase(library) not in known:
+        searched = "beside the library that needs it, System32"
     if dependency.folders:
         wheel = distribution_name(dependency.requirement) or "vendor's"
         where = f"not in {', '.join(map(str, folders))}" if folders else "not installed"

@@ -9,9 +9,9 @@ import re
 import stat
 import sys
 from fnmatch import fnmatchcase
-from pathlib import Path
 
-from llama_loader.elf import ElfError, read_elf
+from llama_loader.checks import needed_by
+from llama_loader.dlls import system_folder
 from llama_loader.found import LibrarySet, Module, Survey, Variant
 from llama_loader.gpus import pci_gpus
 
@@ -28,10 +28,10 @@ _SMALL = 4096
 def machine_identity() -> object:
     """A cache in a shared home or in an image meets many machines."""
     if sys.platform == "win32":
-        name: object = os.environ.get("COMPUTERNAME")
-    else:
-        name = tuple(os.uname())
-    return name, pci_gpus(), [_fingerprint(path) for path in _MACHINE_FILES]
+        # Every driver that is installed gets a folder of its own in this one.
+        drivers = _fingerprint(str(system_folder() / "DriverStore/FileRepository"))
+        return os.environ.get("COMPUTERNAME"), tuple(sys.getwindowsversion()), drivers
+    return tuple(os.uname()), pci_gpus(), [_fingerprint(path) for path in _MACHINE_FILES]
 
 
 def verdict_key(
@@ -51,15 +51,15 @@ def verdict_key(
     # A variable may name a driver's file, or a folder in which libraries come and go.
     drivers = [p for text in variables.values() for p in text.split(os.pathsep) if os.path.isabs(p)]
     for pattern in facts.driver_files:
-        drivers += sorted(glob.glob(os.path.expanduser(pattern)))
+        drivers += sorted(glob.glob(os.path.expandvars(os.path.expanduser(pattern))))
     folders = [
         str(module.path.parent),
         *filter(None, survey.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)),
-        *_LIBRARY_FOLDERS,
+        *([str(system_folder())] if sys.platform == "win32" else _LIBRARY_FOLDERS),
         f"/usr/lib/{survey.host.architecture}-linux-gnu",
     ]
     prints = {path: _fingerprint(path) for path in drivers}
-    libraries = {*(item.library for item in facts.dependencies), *_needed(module.path)}
+    libraries = {*(item.library for item in facts.dependencies), *needed_by(module.path)}
     for path, content in prints.items():
         libraries |= _libraries_named(path, content) if isinstance(content, bytes) else set()
     files = {
@@ -72,13 +72,6 @@ def verdict_key(
         [(path, _fingerprint(path)) for path in sorted(files)],
     ]
     return hashlib.sha256(ascii(identity).encode()).hexdigest()[:32]
-
-
-def _needed(module: Path) -> tuple[str, ...]:
-    try:
-        return read_elf(module).needed
-    except ElfError:
-        return ()
 
 
 def _libraries_named(path: str, content: bytes) -> set[str]:

@@ -10,13 +10,15 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
+from llama_loader.cpu_reports import sysctl
+
 
 def default_threads() -> int:
     """One for each physical core that this process may use, within its container's quota."""
     if sys.platform == "linux":
         cores = linux_threads(os.sched_getaffinity(0), Path("/"))
-    elif sys.platform == "darwin":
-        cores = _sysctl(b"hw.perflevel0.physicalcpu") or _sysctl(b"hw.physicalcpu")
+    elif sys.platform in ("darwin", "ios"):
+        cores = sysctl("hw.perflevel0.physicalcpu") or sysctl("hw.physicalcpu")
     elif sys.platform == "win32":
         cores = _windows_cores()
     else:
@@ -64,14 +66,6 @@ def _control_groups(root: Path) -> Iterator[Path]:
         inner = path.relative_to(mounted) if path.is_relative_to(mounted) else PurePosixPath()
         for each in (inner, *inner.parents):
             yield root / mount[4].lstrip("/") / each
-
-
-def _sysctl(name: bytes) -> int:
-    value = ctypes.c_int32()
-    size = ctypes.c_size_t(ctypes.sizeof(value))
-    sysctl = ctypes.CDLL(None).sysctlbyname
-    failed = sysctl(name, ctypes.byref(value), ctypes.byref(size), None, ctypes.c_size_t(0))
-    return 0 if failed else value.value
 
 
 if sys.platform == "win32":

@@ -8,6 +8,7 @@ import stat
 from collections.abc import Sequence
 
 from llama import capi
+from llama._byte_order import wrong_byte_order
 from llama._errors import ModelError, native_failure
 from llama._vocabulary import Vocabulary
 from llama._worker import AbortFlag
@@ -27,6 +28,8 @@ def check_file(path: str) -> None:
             f"{path} is not a GGUF file: {found}.\n"
             "  fix: download the model in the GGUF format, or convert it"
         )
+    if message := wrong_byte_order(path, start):
+        raise ModelError(message)
 
 
 class Weights:
@@ -38,15 +41,16 @@ class Weights:
         abort: AbortFlag,
         *,
         gpus: Sequence[Device],
+        remote: Sequence[capi.ggml_backend_dev_t],
         gpu_layers: int,
         mmap: bool,
         vocab_only: bool,
     ) -> None:
         self.path = path
         params = capi.llama_model_default_params()
-        handles = (capi.ggml_backend_dev_by_name(gpu.name.encode()) for gpu in gpus)
-        params.devices = (capi.ggml_backend_dev_t * (len(gpus) + 1))(*handles)
-        params.n_gpu_layers = gpu_layers if gpus else 0
+        handles = [*remote, *(capi.ggml_backend_dev_by_name(gpu.name.encode()) for gpu in gpus)]
+        params.devices = (capi.ggml_backend_dev_t * (len(handles) + 1))(*handles)
+        params.n_gpu_layers = gpu_layers if handles else 0
         params.vocab_only = vocab_only
         params.progress_callback = capi.llama_progress_callback(lambda _done, _data: not abort)
         if not mmap:
@@ -60,6 +64,8 @@ class Weights:
             fix = "check that the file is complete and its architecture known to this llama.cpp"
             if gpus:
                 fix += "; if the GPU is full, lower gpu_layers"
+            if remote:
+                fix += "; if the workers are full, add one"
             raise native_failure(f"{path} cannot be loaded.", reasons, fix)
         vocab = capi.llama_model_get_vocab(self.pointer)
         if capi.llama_vocab_type(vocab) == capi.LLAMA_VOCAB_TYPE_NONE:

@@ -54,7 +54,8 @@ def run(options: argparse.Namespace) -> int:
     for module in () if options.vendor else modules:
         if any(dependency.folders for dependency in module.facts.dependencies):
             print(f"{module.name} also needs its vendor's runtime, which --vendor would include.")
-    print(printable(f"Use it with LLAMA_NATIVES_DIR={shlex.quote(str(target))}"))
+    quoted = f'"{target}"' if sys.platform == "win32" else shlex.quote(str(target))
+    print(printable(f"Use it with LLAMA_NATIVES_DIR={quoted}"))
     return 0
 
 

@@ -58,6 +58,8 @@ def replacing_folder(target: Path, first: str, last: str) -> Iterator[Path]:
         except OSError as error:
             headline = f"Nothing was exported to {target}: {error.strerror}."
             fix = "check the permissions and the free space, also of the folder above"
+            if sys.platform == "win32":
+                fix += ", and end the programs that use the old export"
             if error.errno == errno.EBUSY:
                 raise _mount_point(target) from error  # a bind mount, which ismount() misses
             raise NativesError(explain(headline, file=error.filename, fix=fix)) from error
