@@ -1,0 +1,65 @@
+"""What a release consists of: rows, and the names of their files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from llama_build.errors import UsageError
+from llama_build.job import Job, Options, plan_job
+from llama_build.matrix import Row, read_matrix
+from llama_build.project import Project
+from llama_build.recipes import Recipes, read_recipes
+from llama_build.source import prepare_source
+from llama_loader.host import detect_host
+from llama_loader.text import choices
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`rows` is the whole matrix, unless a step or a rehearsal is limited to some of it."""
+
+    project: Project
+    recipes: Recipes
+    matrix: Sequence[Row]
+    rows: Sequence[Row]
+
+    def only(self, platform: str | None, backends: Sequence[str] = ()) -> "Plan":
+        """The rows of `platform`, or of this machine's: those named, or all."""
+        name = platform or detect_host().platform
+        rows = {row.backend.name: row for row in self.matrix if row.platform.name == name}
+        if not rows:
+            known = sorted({row.platform.name for row in self.matrix})
+            raise UsageError(f"natives.csv has no row for {name}. {choices(name, known)}")
+        for backend in backends:
+            if backend not in rows:
+                raise UsageError(
+                    f"natives.csv has no {backend} row for {name}. {choices(backend, rows)}"
+                )
+        return replace(self, rows=[rows[key] for key in rows if key in (backends or rows)])
+
+    def job(self, row: Row) -> Job:
+        source = prepare_source(self.recipes)
+        return plan_job(self.project, self.recipes, self.matrix, row, source, Options())
+
+    def native_name(self, row: Row) -> str:
+        return self._wheel_name(self.project.distribution(row.backend.name), row.platform.tag)
+
+    @property
+    def core_name(self) -> str:
+        return self._wheel_name(self.project.name, "any")
+
+    @property
+    def archive_name(self) -> str:
+        return f"{self.project.name}-{self.project.version}-source.tar.gz"
+
+    def _wheel_name(self, distribution: str, tag: str) -> str:
+        name = canonicalize_name(distribution).replace("-", "_")
+        return f"{name}-{Version(self.project.version)}-py3-none-{tag}.whl"
+
+
+def read_plan(project: Project) -> Plan:
+    recipes = read_recipes(project.root / "recipes")
+    matrix = read_matrix(project.root / "natives.csv", recipes)
+    return Plan(project, recipes, matrix, matrix)

@@ -1,0 +1,92 @@
+"""The release workflow on one machine, with a loopback server in place of the hosts."""
+
+import os
+import shlex
+import sys
+import tempfile
+import threading
+import venv
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from llama_build.process import run
+from llama_build.progress import say
+from llama_build.release import cibw
+from llama_build.release.assembly import STAGES
+from llama_build.release.plan import Plan
+from llama_build.release.steps import gather, llama_build
+
+
+def rehearse(
+    plan: Plan, out: Path, *, cached: bool, direct: bool, smoke_options: Sequence[str]
+) -> None:
+    out.mkdir(parents=True, exist_ok=True)
+    folder = Path(tempfile.mkdtemp(prefix="rehearsal-", dir=out))
+    built, staged = folder / "built", folder / "staged"
+    version, here = plan.project.version, f"--platform={plan.rows[0].platform.name}"
+    names = [row.backend.name for row in plan.rows]
+    unlike = [f"only {', '.join(names)} of the {len(plan.matrix)} rows", "no attestation or upload"]
+    build_options = []
+    if cached:
+        build_options.append("--cached")
+        unlike.append("the build cache was used")
+    handled = [row for row in plan.rows if cibw.handles(plan, row)]
+    if handled and (why := "--direct was given" if direct else cibw.lacking(handled[0])):
+        build_options.append("--direct")
+        unlike.append(f"built as `llama-build wheel` does: {why}")
+
+    _step("matrix", "--check")
+    _step("release", "start", f"--tag=v{version}", f"--out={built}")
+    for name in names:
+        _step("release", "build", name, here, f"--out={built}", *build_options)
+    for name in names:
+        _step("release", "smoke", name, here, f"--wheels={built}", *smoke_options)
+    with _serving(staged) as url:
+        places = [f"--out={staged}", f"--url={url}/site", f"--base-url={url}/download"]
+        _step("release", "assemble", *names, here, f"--wheels={built}", *places)
+        for stage in STAGES:
+            gather(sorted((staged / "assets" / stage).iterdir()), staged / "download")
+        _install(f"{plan.project.name}[{','.join(names)}]=={version}", f"{url}/site/simple/")
+    print(f"The rehearsal of v{version} passed. Its files are in {folder}.")
+    print("\n  ".join(["Unlike a release:", *unlike]))
+
+
+def _step(*words: str) -> None:
+    say(f"== llama-build {shlex.join(words)}")
+    llama_build(*words)
+
+
+def _install(requirement: str, index: str) -> None:
+    """Neither the user's other indexes nor the checkout may fill a gap in ours."""
+    own = {k: v for k, v in os.environ.items() if not k.startswith(("PIP_", "PYTHON", "LLAMA_"))}
+    own |= {"PIP_CONFIG_FILE": os.devnull, "no_proxy": "127.0.0.1"}
+    with tempfile.TemporaryDirectory() as folder:
+        venv.create(folder, symlinks=os.name != "nt")
+        python = Path(folder, "Scripts/python.exe" if os.name == "nt" else "bin/python")
+        own["LLAMA_NATIVES_CACHE"] = str(Path(folder, "verdicts"))
+        say(f'== pip install --index-url {index} "{requirement}"')
+        pip: list[str | Path] = [sys.executable, "-m", "pip", "--python", python, "install"]
+        options = ["--no-cache-dir", "--disable-pip-version-check", "--index-url", index]
+        run("installing from the index", [*pip, *options, requirement], env=own)
+        say("== llama doctor --verify")
+        doctor: list[str | Path] = [python, "-I", "-m", "llama", "doctor", "--verify"]
+        say(run("llama doctor", doctor, env=own))
+
+
+class _QuietHandler(SimpleHTTPRequestHandler):
+    def log_message(self, format: str, *args: object) -> None:
+        pass
+
+
+@contextmanager
+def _serving(folder: Path) -> Iterator[str]:
+    handler = partial(_QuietHandler, directory=str(folder))
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
