@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -56,6 +57,14 @@ def locked(path: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    """A temporary folder on the cache's disk, so that files can be linked and moved from it."""
+    (cache_root() / "scratch").mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=cache_root() / "scratch") as folder:
+        yield Path(folder)
 
 
 def is_complete(path: Path) -> bool:

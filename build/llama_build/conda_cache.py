@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,7 +26,7 @@ def absent(records: Sequence[RepoDataRecord]) -> list[RepoDataRecord]:
     index = asyncio.run(rattler.PackageCache(folder()).index())
     lacking = [record for record in records if not index.contains_record(record)]
     if lacking:
-        others = f" and {len(lacking) - 1} more" if lacking[1:] else ""
+        others = f" (and {len(lacking) - 1} more)" if lacking[1:] else ""
         network.require(f"the toolchain package {lacking[0].file_name}{others}")
     return lacking
 
@@ -37,7 +36,7 @@ def fetch(records: Sequence[RepoDataRecord]) -> None:
     import rattler
 
     if lacking := absent(records):
-        with tempfile.TemporaryDirectory(dir=cache.cache_root()) as prefix:
+        with cache.scratch() as prefix:
             try:
                 asyncio.run(rattler.install(lacking, prefix, folder(), show_progress=False))
             except Exception as error:  # rattler's errors have no common base

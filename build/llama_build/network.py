@@ -10,20 +10,6 @@ from llama_build.errors import BuildError
 _FETCH_COMMAND: ContextVar[str] = ContextVar("fetch_command", default="")
 
 
-class NotFetchedError(BuildError):
-    """An offline build needs things that are not in the cache."""
-
-    def __init__(self, *things: str) -> None:
-        self.things = things
-        lines = [
-            f"--offline, and the cache {cache_root()} lacks:",
-            *(f"  {thing}" for thing in things),
-            "  fix: where there is a network, run this, and bring that machine's cache here:",
-            f"       {_FETCH_COMMAND.get()}",
-        ]
-        super().__init__("\n".join(lines))
-
-
 @contextmanager
 def offline(fetch_command: str) -> Iterator[None]:
     token = _FETCH_COMMAND.set(fetch_command)
@@ -40,4 +26,9 @@ def is_offline() -> bool:
 def require(thing: str) -> None:
     """Call this before downloading `thing`."""
     if is_offline():
-        raise NotFetchedError(thing)
+        raise BuildError(
+            f"--offline, and {thing} has not been fetched\n"
+            f"  cache: {cache_root()}\n"
+            "  fix:   run this where there is a network, and bring that machine's cache here:\n"
+            f"         {_FETCH_COMMAND.get()}"
+        )

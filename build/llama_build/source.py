@@ -1,21 +1,18 @@
 """Upstream's source: fetched, verified, patched, and kept in the cache."""
 
-import os
-import re
-import shutil
-import tarfile
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from llama_build import cache
-from llama_build.errors import BuildError, UsageError
-from llama_build.files import digest_of
-from llama_build.process import download_pinned, run
+from llama_build import cache, trees
+from llama_build.errors import UsageError
+from llama_build.files import digest_of, link_or_copy
+from llama_build.origins import GIT_SOURCE, from_git, pinned_tree
+from llama_build.process import ProgramError
 from llama_build.progress import say
 from llama_build.recipes import Recipes, Upstream
+from llama_build.source_archive import Note, read_note, unpack
 from llama_loader.manifest import record_of
-
-_GIT_SOURCE = re.compile(r"git\+(?P<url>.+)@(?P<commit>[0-9a-f]{40})")
 
 
 @dataclass(frozen=True)
@@ -27,6 +24,7 @@ class Source:
     version: str
     identity: str
     patches: tuple[tuple[str, str], ...]
+    is_pinned: bool = False  # the release's own source: the pin, with our patches and no others
 
     @property
     def key(self) -> str:
@@ -46,137 +44,101 @@ class Source:
 
 
 def prepare_source(recipes: Recipes, origin: str = "", patches: Path | None = None) -> Source:
-    """The pinned source, or `origin` (a folder or `git+URL@COMMIT`), with our patches applied and
-    then those in the folder `patches`."""
-    files = sorted((recipes.folder / "patches").glob("*.patch"))
-    if patches is not None:
-        own = sorted(path for path in patches.glob("*") if path.suffix in (".patch", ".diff"))
-        if not own:
-            raise UsageError(f"--patches: {patches} is not a folder with .patch or .diff files")
-        files += own
+    """The pinned source, or `origin` (a folder, a tar archive or `git+URL@COMMIT`), with our
+    patches applied and then those in the folder `patches`."""
+    ours, own = our_patches(recipes), _own_patches(patches)
     if not origin:
-        pristine, commit = _from_sdist(recipes.upstream), recipes.upstream.commit
-        identity = commit
-    elif match := _GIT_SOURCE.fullmatch(origin):
-        commit = identity = match["commit"]
-        pristine = _from_git(match["url"], commit)
-    else:
-        pristine = Path(origin).expanduser().resolve()
-        if not (pristine / "include/llama.h").is_file():
-            raise UsageError(
-                f"--source: {origin} is neither a llama.cpp tree (it has no include/llama.h) "
-                "nor git+URL@COMMIT with the full commit"
-            )
-        commit = _commit_of(pristine)
-        identity = f"{commit}+{digest_of(pristine, _own_files(pristine))}"
-    hashes = tuple((path.name, record_of(path).sha256) for path in files)
+        source = patch_pinned(recipes.upstream, pinned_tree(recipes), [*ours, *own])
+        return replace(source, is_pinned=not own)
+    if match := GIT_SOURCE.fullmatch(origin):
+        commit = match["commit"]
+        return _patch_other(from_git(match["url"], commit), commit, commit, ours, own)
+    path = Path(origin).expanduser().resolve()
+    tree = unpack(path) if path.is_file() else path
+    if not trees.is_llama_tree(tree):
+        raise UsageError(
+            f"--source: {origin} is not a llama.cpp tree (with include/llama.h and "
+            "CMakeLists.txt), an archive of one, or git+URL@COMMIT with the full commit"
+        )
+    note = read_note(tree)
+    if note and (source := _as_pinned(recipes.upstream, tree, note, ours, own)):
+        return source
+    commit = note.commit if note else trees.commit_of(tree)
+    identity = f"{commit}+{digest_of(tree, trees.own_files(tree))}"
+    if not note:
+        return _patch_other(tree, commit, identity, ours, own)
+    say(f"note: {origin} differs from this release's source, and is built as it is")
+    source = _patch_other(tree, commit, identity, [], own)
+    return replace(source, patches=note.patches + source.patches)
+
+
+def our_patches(recipes: Recipes) -> list[Path]:
+    return sorted((recipes.folder / "patches").glob("*.patch"))
+
+
+def patch_pinned(upstream: Upstream, pristine: Path, patches: Sequence[Path]) -> Source:
+    """`pristine` must be the tree that `upstream` pins."""
+    identity = f"{upstream.commit}+{upstream.files_sha256}" if upstream.folder else upstream.commit
 
     def fill(folder: Path) -> None:
-        for path in _own_files(pristine):
-            target = folder / "tree" / path.relative_to(pristine)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(path, target)
-        for patch in files:
-            _apply(patch, folder / "tree")
+        trees.copy_tree(pristine, folder / "tree")
+        for patch in patches:
+            trees.apply_patch(patch, folder / "tree")
 
-    name = cache.key(identity, hashes, "" if origin else recipes.upstream.sdist_sha256)
+    hashes = _hashes(patches)
+    name = cache.key(identity, hashes, upstream.sdist_sha256)
     tree = cache.entry(cache.cache_root() / "sources" / name, fill) / "tree"
-    version = _version_of(tree) if origin else recipes.upstream.version
-    return Source(tree, commit, version, identity, hashes)
+    return Source(tree, upstream.commit, upstream.version, identity, hashes)
 
 
-def _from_sdist(upstream: Upstream) -> Path:
+def _own_patches(folder: Path | None) -> list[Path]:
+    if folder is None:
+        return []
+    own = sorted(path for path in folder.glob("*") if path.suffix in (".patch", ".diff"))
+    if not own:
+        raise UsageError(f"--patches: {folder} is not a folder with .patch or .diff files")
+    return own
+
+
+def _hashes(patches: Sequence[Path]) -> tuple[tuple[str, str], ...]:
+    return tuple((path.name, record_of(path).sha256) for path in patches)
+
+
+def _patch_other(
+    pristine: Path, commit: str, identity: str, ours: Sequence[Path], own: Sequence[Path]
+) -> Source:
+    """A fork or a later upstream may already hold one of our patches."""
+
     def fill(folder: Path) -> None:
-        say(f"fetching llama.cpp {upstream.commit[:9]} ({upstream.sdist_requirement})")
-        options = ("--no-binary", ":all:", "--no-build-isolation")
-        archive = download_pinned(
-            upstream.sdist_requirement, upstream.sdist_sha256, folder / "download", *options
-        )
-        commit = _extract(archive, PurePosixPath(upstream.sdist_path), folder / "tree")
-        if commit != upstream.commit:
-            raise BuildError(
-                f"{archive.name} carries llama.cpp at commit {commit or 'unknown'}, but "
-                f"recipes/upstream.toml says {upstream.commit}. Correct one of the two."
-            )
-        shutil.rmtree(archive.parent)
+        trees.copy_tree(pristine, folder / "tree")
+        for patch in (*ours, *own):
+            try:
+                trees.apply_patch(patch, folder / "tree")
+            except ProgramError:
+                if patch in own or not trees.holds_patch(patch, folder / "tree"):
+                    raise
+                say(f"note: the source already holds {patch.name}")
 
-    name = cache.key(upstream.sdist_sha256, upstream.sdist_path, upstream.commit)
-    return cache.entry(cache.cache_root() / "upstream" / name, fill) / "tree"
+    hashes = _hashes([*ours, *own])
+    name = cache.key(identity, hashes, "")
+    tree = cache.entry(cache.cache_root() / "sources" / name, fill) / "tree"
+    return Source(tree, commit, trees.version_of(tree), identity, hashes)
 
 
-def _extract(archive: Path, subfolder: PurePosixPath, tree: Path) -> str:
-    """Write the regular files of the submodule `subfolder`, and return its commit."""
-    commit, head = "", ".git/modules" / subfolder / "HEAD"
-    with tarfile.open(archive) as tar:
-        for member in tar:
-            path = PurePosixPath(*PurePosixPath(member.name).parts[1:])
-            if path == head and (content := tar.extractfile(member)):
-                commit = content.read().decode(errors="replace").strip()
-            wanted = member.isfile() and subfolder in path.parents and ".." not in path.parts
-            if wanted and (content := tar.extractfile(member)):
-                target = tree / path.relative_to(subfolder)
-                target.parent.mkdir(parents=True, exist_ok=True)
-                target.write_bytes(content.read())
-    if not tree.is_dir():
-        raise BuildError(f"{archive.name} has no folder {subfolder}. Check recipes/upstream.toml.")
-    return commit
-
-
-def _from_git(url: str, commit: str) -> Path:
-    def fill(folder: Path) -> None:
-        title, git = f"fetching {commit[:9]} from {url}", ["git", "-C", str(folder / "tree")]
-        say(title)
-        run(title, ["git", "init", "--quiet", folder / "tree"])
-        run(title, [*git, "fetch", "--depth=1", "--", url, commit])
-        run(title, [*git, "-c", "core.autocrlf=false", "checkout", "--quiet", commit])
-
-    return cache.entry(cache.cache_root() / "upstream" / commit, fill) / "tree"
-
-
-def _own_files(tree: Path) -> list[Path]:
-    """Without git's data, build folders, environments, downloaded models and our own output."""
-    found: list[Path] = []
-    own_cache = cache.cache_root()
-    for folder, subfolders, names in os.walk(tree):
-        subfolders[:] = [
-            name
-            for name in subfolders
-            if name not in (".git", "node_modules", "__pycache__")
-            and not any(
-                Path(folder, name, mark).exists() for mark in ("CMakeCache.txt", "pyvenv.cfg")
-            )
-            and Path(folder, name) != own_cache
-        ]
-        found += (
-            Path(folder, name)
-            for name in names
-            if name != ".git"
-            and (not name.endswith((".gguf", ".whl")) or name.startswith("ggml-vocab-"))
-        )
-    return sorted(path for path in found if path.is_file())
-
-
-def _commit_of(tree: Path) -> str:
-    """Without a .git of its own, git would answer for whichever repository holds the tree."""
-    if not (tree / ".git").exists():
-        return "unknown"
-    try:
-        return run("reading the commit", ["git", "-C", tree, "rev-parse", "HEAD"]).strip()
-    except BuildError:
-        return "unknown"
-
-
-def _version_of(tree: Path) -> str:
-    text = (tree / "CMakeLists.txt").read_text(encoding="utf-8")
-    numbers = re.findall(r"set\(LLAMA_VERSION_(?:MAJOR|MINOR|PATCH) +(\d+)\)", text)
-    return ".".join(numbers) + "-dev" if numbers else "unknown"
-
-
-def _apply(patch: Path, tree: Path) -> None:
-    """Hunks may have moved, and one line of context on each side is enough, so that the patches
-    also fit neighbouring commits."""
-    # Inside a repository, git would take the paths from that one's root and skip every file.
-    outside = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    outside["GIT_CEILING_DIRECTORIES"] = str(tree.parent)
-    git = ["git", "-c", "core.autocrlf=false", "apply", "-C1", "--whitespace=nowarn"]
-    run(f"applying {patch}", [*git, patch.resolve()], cwd=tree, env=outside)
+def _as_pinned(
+    upstream: Upstream, tree: Path, note: Note, ours: Sequence[Path], own: Sequence[Path]
+) -> Source | None:
+    """The note is only a claim. Less our patches, the files must have the hash in the pin."""
+    if note != Note(upstream.commit, _hashes(ours)):
+        return None
+    with cache.scratch() as folder:
+        pristine = folder / "tree"
+        trees.copy_tree(tree, pristine, link_or_copy)
+        try:
+            for patch in reversed(ours):
+                trees.apply_patch(patch, pristine, "--reverse")
+        except ProgramError:
+            return None
+        if trees.files_sha256(pristine) != upstream.files_sha256:
+            return None
+        return replace(patch_pinned(upstream, pristine, [*ours, *own]), is_pinned=not own)

@@ -1,0 +1,1 @@
+"""Moving the pin to another llama.cpp, and reporting what that changes."""

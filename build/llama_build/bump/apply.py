@@ -1,0 +1,42 @@
+"""Changes several files of the checkout, or none."""
+
+import shutil
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+
+from llama_build.files import replacing
+
+
+def change_all(changes: Mapping[Path, str | None]) -> None:
+    """`None` deletes a file.
+
+    The new texts and a copy of each old file are on the disk before the first is touched. All that
+    follows is renaming, and so is undoing it, which a full disk cannot prevent.
+    """
+    backups = {path: path.with_name(f".{path.name}.old") for path in changes if path.exists()}
+    try:
+        for path, backup in backups.items():
+            shutil.copy2(path, backup)
+        try:
+            _write(changes)
+        except BaseException:
+            for path in changes:
+                if path in backups:
+                    backups[path].replace(path)
+                else:
+                    path.unlink(missing_ok=True)
+            raise
+    finally:
+        for backup in backups.values():
+            backup.unlink(missing_ok=True)
+
+
+def _write(changes: Mapping[Path, str | None]) -> None:
+    with ExitStack() as renames:
+        for path, text in changes.items():
+            if text is not None:
+                renames.enter_context(replacing(path)).write_bytes(text.encode())
+    for path, text in changes.items():
+        if text is None:
+            path.unlink()

@@ -1,0 +1,50 @@
+"""What upstream's build files offer, and where our recipes no longer fit them."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from llama_build.bump.changes import Changes, Declaration
+from llama_build.job import layer_of
+from llama_build.matrix import Row
+from llama_build.recipes import Recipes
+from llama_build.trees import own_files
+
+_VARIANT = re.compile(r"^[ \t]*ggml_add_cpu_backend_variant\s*\(\s*([\w.]+)([^)]*)\)", re.MULTILINE)
+
+
+def cpu_variants(tree: Path) -> dict[str, Declaration]:
+    """Of every architecture, each with the features that it is compiled for."""
+    path = tree / "ggml/src/CMakeLists.txt"
+    text = path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+    return {
+        name: Declaration("variant", " ".join(sorted(features.split())) or "baseline")
+        for name, features in _VARIANT.findall(text)
+    }
+
+
+def misfits(
+    recipes: Recipes, matrix: list[Row], variants: Changes, old: Path, new: Path
+) -> Iterator[str]:
+    """CMake ignores an option that it no longer has, so a build would not tell."""
+    for platform in recipes.platforms.values():
+        recipe = f"`recipes/platforms/{platform.name}.toml`"
+        for name in platform.variants:
+            if name in variants.removed:
+                yield f"{recipe} lists the variant `{name}`, which is gone"
+            elif name in variants.changed:
+                yield f"{recipe} must list the CPU features that `{name}` needs now"
+    layers = [layer_of(recipes, row) for row in matrix]
+    gone = _words(old) - _words(new)
+    for option in sorted({option for layer in layers for option in layer.cmake} & gone):
+        yield f"the recipes set `{option}`, which upstream's CMake files no longer mention"
+    for origin in sorted({origin for layer in layers for origin in layer.licenses.values()}):
+        name = origin.removeprefix("{source}/")
+        if name != origin and (old / name).is_file() and not (new / name).is_file():
+            yield f"the recipes take a licence from `{name}`, which is gone"
+
+
+def _words(tree: Path) -> set[str]:
+    files = (p for p in own_files(tree) if p.name == "CMakeLists.txt" or p.suffix == ".cmake")
+    texts = (path.read_text(encoding="utf-8", errors="replace") for path in files)
+    return {word for text in texts for word in re.findall(r"\w+", text)}
