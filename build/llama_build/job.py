@@ -3,15 +3,17 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from llama_build.errors import UsageError
+from llama_build.errors import BuildError, UsageError
+from llama_build.layers import Layer
 from llama_build.matrix import Row
 from llama_build.project import Project
-from llama_build.recipes import Architectures, Layer, Recipes
+from llama_build.recipes import Architectures, Platform, Recipes
 from llama_build.requirements import wheel_requirements
+from llama_build.sdks import Sdk, read_toolchains
 from llama_build.source import Source
-from llama_build.toolchain import Toolchain, read_toolchains
+from llama_build.toolchain import Toolchain
 from llama_loader.host import detect_host
 from llama_loader.manifest import folder_name
 from llama_loader.text import choices
@@ -60,11 +62,19 @@ def plan_job(
     layer = layer_of(recipes, row)
     cmake, targets, local = dict(layer.cmake), list(part.targets), [options.local_version]
 
+    if options.host_only and platform.name != (here := detect_host().platform):
+        raise UsageError(
+            f"--host-only builds for this machine, which is {here} and not {platform.name}. "
+            "Leave out --host-only or --platform."
+        )
     variants: dict[str, tuple[str, ...]] = {}
     if backend.kind == "library":
-        variants = _host_variants(platform.variants) if options.host_only else platform.variants
-        cmake["GGML_CPU_VARIANTS"] = ";".join(variants)
-        targets += [f"ggml-cpu-{name}" for name in variants]
+        variants = _host_variants(platform) if options.host_only else platform.variants
+        if layer.is_on("GGML_CPU_ALL_VARIANTS"):
+            cmake["GGML_CPU_VARIANTS"] = ";".join(variants)
+            targets += [f"ggml-cpu-{name}" for name in variants]
+        else:
+            targets.append("ggml-cpu")
         local.append("host" if options.host_only else "")
 
     architectures: tuple[str, ...] = ()
@@ -78,12 +88,15 @@ def plan_job(
         if architectures != known.supported:
             local += map(known.label.format, architectures)
 
+    toolchains = read_toolchains(recipes, layer, platform)
+    maps = ["{work}=..", "{toolchains}=toolchains"]
+    maps += [f"{{{each.name}}}={each.name}" for each in toolchains if isinstance(each, Sdk)]
     cmake |= {
         "LLAMA_BUILD_COMMIT": source.commit,
         "LLAMA_BUILD_NUMBER": "0",
         "NATIVES_FOLDER": folder_name(backend.name),
         "NATIVES_KIND": backend.kind,
-        "NATIVES_PATH_MAPS": "{work}=..;{toolchains}=toolchains",
+        "NATIVES_PATH_MAPS": ";".join(maps),
         "NATIVES_SOURCE": "{source}",
         "NATIVES_SYMBOL_VERSION": f"LLAMA_{source.abi[:12]}",
         "NATIVES_TARGETS": ";".join(targets),
@@ -98,7 +111,7 @@ def plan_job(
         requirements=wheel_requirements(project, matrix, backend),
         layer=layer,
         cmake=cmake,
-        toolchains=read_toolchains(recipes, layer, platform),
+        toolchains=toolchains,
         variants=variants,
         architectures=architectures,
         build_id=hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest(),
@@ -107,8 +120,20 @@ def plan_job(
 
 def layer_of(recipes: Recipes, row: Row) -> Layer:
     """The row's build settings. Unless a recipe names a build host, a platform builds itself."""
-    layer = Layer(build_host=row.platform.name) + recipes.upstream.layer + row.platform.layer
-    return layer + row.backend.on(row.platform).layer
+    platform, backend = row.platform.layer, row.backend.on(row.platform).layer
+    if backend.compiler:
+        # The platform's settings are for another compiler. What its systems have still holds.
+        platform = Layer(compiler=backend.compiler, system_libraries=platform.system_libraries)
+    if platform.compiler:
+        if platform.compiler not in recipes.compilers:
+            raise BuildError(
+                f"the recipes of {row.backend.name} on {row.platform.name} name an unknown "
+                f"compiler {platform.compiler!r}. {choices(platform.compiler, recipes.compilers)}"
+            )
+        platform = recipes.compilers[platform.compiler] + platform
+    layer = Layer(build_host=row.platform.name) + recipes.upstream.layer + platform + backend
+    layer = layer.switched()
+    return replace(layer, runner=layer.runner or recipes.runners.get(layer.build_host, ""))
 
 
 def with_local(version: str, *labels: str) -> str:
@@ -116,10 +141,10 @@ def with_local(version: str, *labels: str) -> str:
     return f"{version}+{local}" if local else version
 
 
-def _host_variants(variants: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
-    features = detect_host().cpu_features
+def _host_variants(platform: Platform) -> dict[str, tuple[str, ...]]:
+    features, variants = detect_host().cpu_features, platform.variants
     usable = [name for name, needed in variants.items() if features.issuperset(needed)]
-    return {name: variants[name] for name in (usable[0], usable[-1])}
+    return {name: variants[name] for name in (next(iter(variants)), *usable[-1:])}
 
 
 def _narrow(known: Architectures, wanted: Sequence[str], backend: str) -> tuple[str, ...]:

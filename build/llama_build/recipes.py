@@ -1,42 +1,19 @@
 """The recipes: all that the builder knows about upstream, platforms and backends."""
 
-from dataclasses import dataclass, field, fields
+from collections.abc import Collection
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 from packaging.markers import InvalidMarker, Marker
 from packaging.requirements import InvalidRequirement, Requirement
 
+from llama_build.layers import Layer, read_layer
 from llama_build.tables import Table, read_table
 from llama_loader.facts import Dependency, Facts, read_facts
 from llama_loader.shapes import ShapeError, records
 
 SYSTEMS = ("linux", "musllinux", "windows", "macos", "android", "ios")
-
-
-@dataclass(frozen=True)
-class Layer:
-    """Build settings. A row stacks upstream's, its platform's and its backend's."""
-
-    build_host: str = ""
-    toolchains: tuple[str, ...] = ()
-    linked: tuple[str, ...] = ()
-    programs: dict[str, str] = field(default_factory=dict)
-    cmake: dict[str, str] = field(default_factory=dict)
-    environment: dict[str, str] = field(default_factory=dict)
-    licenses: dict[str, str] = field(default_factory=dict)
-    system_libraries: tuple[str, ...] = ()
-
-    def __add__(self, upper: "Layer") -> "Layer":
-        """Lists grow, tables merge, and a text replaces the one below it."""
-        stacked: dict[str, Any] = {}
-        for key, above in vars(upper).items():
-            below = getattr(self, key)
-            if isinstance(above, str):
-                stacked[key] = above or below
-            else:
-                stacked[key] = below | above if isinstance(above, dict) else below + above
-        return Layer(**stacked)
 
 
 @dataclass(frozen=True)
@@ -48,6 +25,9 @@ class Upstream:
     sdist_sha256: str
     sdist_path: str
     layer: Layer
+    files_sha256: str = ""
+    git_url: str = ""
+    folder: str = ""
 
 
 @dataclass(frozen=True)
@@ -85,14 +65,19 @@ class Part:
     architectures: Architectures | None
     loader: dict[str, Any]
     bundled: dict[str, dict[str, Any]]
+    without: tuple[str, ...] = ()
 
     def __add__(self, upper: "Part") -> "Part":
+        def kept(table: dict[str, Any]) -> dict[str, Any]:
+            return {name: value for name, value in table.items() if name not in upper.without}
+
         return Part(
-            self.layer + upper.layer,
-            self.targets + upper.targets,
+            replace(self.layer, licenses=kept(self.layer.licenses)) + upper.layer,
+            (*kept(dict.fromkeys(self.targets)), *upper.targets),
             upper.architectures or self.architectures,
             self.loader | upper.loader,
-            self.bundled | upper.bundled,
+            kept(self.bundled) | upper.bundled,
+            self.without + upper.without,
         )
 
 
@@ -121,6 +106,8 @@ class Recipes:
     upstream: Upstream
     platforms: dict[str, Platform]
     backends: dict[str, Backend]
+    compilers: dict[str, Layer]
+    runners: dict[str, str]
 
 
 def read_recipes(folder: Path) -> Recipes:
@@ -131,6 +118,8 @@ def read_recipes(folder: Path) -> Recipes:
         _upstream(read_table(folder / "upstream.toml")),
         platforms,
         {path.stem: _backend(read_table(path), scopes) for path in _files(folder / "backends")},
+        {path.stem: read_layer(read_table(path)) for path in _files(folder / "compilers")},
+        _runners(folder / "runners.toml", platforms),
     )
 
 
@@ -138,37 +127,37 @@ def _files(folder: Path) -> list[Path]:
     return sorted(folder.glob("[!.]*.toml"))
 
 
-def _layer(table: Table, *other_keys: str) -> Layer:
-    table.only([*(key.name for key in fields(Layer)), *other_keys])
-    return Layer(
-        build_host=table.text("build_host", ""),
-        toolchains=table.texts("toolchains"),
-        linked=table.texts("linked"),
-        programs=table.settings("programs"),
-        cmake=table.settings("cmake"),
-        environment=table.settings("environment"),
-        licenses=table.settings("licenses"),
-        system_libraries=table.texts("system_libraries"),
-    )
+def _runners(path: Path, platforms: Collection[str]) -> dict[str, str]:
+    table = read_table(path) if path.exists() else Table(path, {})
+    table.only(platforms)
+    return {name: table.text(name) for name in table.data}
 
 
 def _upstream(table: Table) -> Upstream:
-    layer = _layer(table, "commit", "version", "abi_options", "sdist")
-    sdist = table.table("sdist")
-    sdist.only(("requirement", "sha256", "path"))
+    origins = {"sdist": ("requirement", "sha256", "path"), "git": ("url",), "folder": ("path",)}
+    layer = read_layer(table, "commit", "version", "files_sha256", "abi_options", *origins)
+    named = [name for name in origins if name in table.data]
+    if len(named) != 1:
+        raise table.error("exactly one of [sdist], [git] and [folder] must say where the source is")
+    origin = table.table(named[0])
+    origin.only(origins[named[0]])
+    values = {f"{named[0]}.{key}": origin.text(key) for key in origins[named[0]]}
     return Upstream(
         table.text("commit"),
         table.text("version"),
         table.texts("abi_options"),
-        sdist.text("requirement"),
-        sdist.text("sha256"),
-        sdist.text("path"),
+        values.get("sdist.requirement", ""),
+        values.get("sdist.sha256", ""),
+        values.get("sdist.path", ""),
         layer,
+        table.text("files_sha256", ""),
+        values.get("git.url", ""),
+        values.get("folder.path", ""),
     )
 
 
 def _platform(table: Table) -> Platform:
-    layer = _layer(table, "tag", "marker", "glibc", "conda_subdir", "variants")
+    layer = read_layer(table, "tag", "marker", "glibc", "conda_subdir", "variants")
     name, variants = table.path.stem, table.table("variants")
     if name.split("-")[0] not in SYSTEMS:
         raise table.error(f"a platform's name starts with one of {', '.join(SYSTEMS)}")
@@ -200,13 +189,14 @@ def _backend(table: Table, scopes: tuple[str, ...]) -> Backend:
 
 
 def _part(table: Table, *other_keys: str) -> Part:
-    bundled = table.table("bundled")
+    keys = ("targets", "architectures", "loader", "bundled", "without")
     return Part(
-        layer=_layer(table, "targets", "architectures", "loader", "bundled", *other_keys),
+        layer=read_layer(table, *keys, *other_keys),
         targets=table.texts("targets"),
         architectures=_architectures(table.table("architectures")),
         loader=_loader(table.table("loader")),
-        bundled={name: _loader(bundled.table(name)) for name in bundled.data},
+        bundled={name: _loader(each) for name, each in table.tables("bundled").items()},
+        without=table.texts("without"),
     )
 
 

@@ -11,7 +11,7 @@ def extras(project: Project, matrix: Sequence[Row]) -> dict[str, list[str]]:
     """The library set has no marker, so that pip fails where there is none rather than install
     nothing."""
     result = {}
-    for name in dict.fromkeys(row.backend.name for row in matrix):
+    for name in sorted({row.backend.name for row in matrix}):
         rows = [row for row in matrix if row.backend.name == name]
         result[name] = _library_sets(project, matrix)
         if rows[0].backend.kind == "module":

@@ -43,6 +43,10 @@ class Table:
     def table(self, key: str) -> "Table":
         return Table(self.path, self._get(key, dict, {}))
 
+    def tables(self, key: str) -> dict[str, "Table"]:
+        outer = self.table(key)
+        return {name: outer.table(name) for name in outer.data}
+
     def settings(self, key: str) -> dict[str, str]:
         """A table of plain values, spelled as CMake and the environment expect them."""
         table = self.table(key)

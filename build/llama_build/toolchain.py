@@ -4,19 +4,25 @@ A lock has one package a line, followed by its SHA-256: `SUBDIR/FILE` for conda-
 `NAME==VERSION` for a wheel that is unpacked.
 """
 
+from __future__ import annotations
+
 import asyncio
 import re
-import shutil
-import zipfile
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from llama_build import cache
+from llama_build import cache, conda_cache
+from llama_build.downloads import move_contents, unzip
 from llama_build.errors import BuildError
 from llama_build.files import read_text
-from llama_build.process import download_pinned
+from llama_build.process import kept_download
 from llama_build.progress import say
-from llama_build.recipes import Layer, Platform, Recipes
+from llama_build.recipes import Platform, Recipes
+from llama_build.targets import compatible_tags
+
+if TYPE_CHECKING:
+    from rattler import RepoDataRecord
 
 _CONDA_FILE = re.compile(r"([\w-]+)/(([\w.+-]+)-([^-/]+)-([^-/]+)\.(?:conda|tar\.bz2))")
 _LINE = re.compile(rf"(?:{_CONDA_FILE.pattern}|[\w.-]+==[\w.]+) [0-9a-f]{{64}}")
@@ -31,7 +37,7 @@ _NOWHERE = "/nonexistent"
 class Toolchain:
     name: str
     platform: Platform
-    lines: tuple[str, ...]
+    lines: tuple[str, ...] = ()
     linked: bool = False
 
     @property
@@ -39,50 +45,62 @@ class Toolchain:
         content = cache.key(self.lines, _NOWHERE) if self.linked else cache.key(self.lines)
         return toolchains_folder() / f"{self.name}-{self.platform.conda_subdir}-{content}"
 
+    @property
+    def key(self) -> str:
+        """Stands for its content in the keys of what is built with it."""
+        return self.prefix.name
+
+    def obstacle(self) -> str | None:
+        """Why it cannot be installed here, as far as that shows without trying."""
+        return None
+
+    def fetch(self) -> None:
+        """Download it without installing it, which any machine can."""
+        if records := self._records():
+            conda_cache.fetch(records)
+        self._wheels()
+
     def install(self) -> Path:
-        return cache.entry(self.prefix, self._fill)
+        return cache.entry(self.prefix, self._fill, movable=False)
+
+    def activate(self, environment: dict[str, str]) -> dict[str, str]:
+        """`environment`, with what its programs need in it."""
+        return environment
 
     def _fill(self, prefix: Path) -> None:
         say(f"fetching the {self.name} toolchain")
-        pins = dict(line.split() for line in self.lines)
-        wheels = {package: sha256 for package, sha256 in pins.items() if "==" in package}
-        if packages := {package: pins[package] for package in pins if package not in wheels}:
-            _install_conda(packages, prefix, _NOWHERE if self.linked else None)
+        if records := self._records():
+            _install_conda(records, prefix, _NOWHERE if self.linked else None)
             _forget_run_path(prefix)
-        for requirement, sha256 in wheels.items():
-            options = ("--only-binary=:all:", f"--python-version={_WHEEL_PYTHON}")
-            tag = f"--platform={self.platform.tag}"
-            wheel = download_pinned(requirement, sha256, prefix / "download", *options, tag)
-            with zipfile.ZipFile(wheel) as archive:
-                for member in archive.infolist():
-                    path = Path(archive.extract(member, prefix))
-                    if member.external_attr >> 16 & 0o100:
-                        path.chmod(0o755)
-            shutil.rmtree(wheel.parent)
+        for wheel in self._wheels():
+            unzip(wheel, prefix)
+            # Where pip would put them, so that several wheels make one root.
+            for data in prefix.glob("*.data/data"):
+                move_contents(data, prefix)
+            for scripts in prefix.glob("*.data/scripts"):
+                (prefix / "bin").mkdir(exist_ok=True)
+                move_contents(scripts, prefix / "bin")
+
+    def _records(self) -> list[RepoDataRecord]:
+        return [_record(*line.split()) for line in self.lines if "==" not in line]
+
+    def _wheels(self) -> list[Path]:
+        options = ["--only-binary=:all:", f"--python-version={_WHEEL_PYTHON}"]
+        options += [f"--platform={tag}" for tag in compatible_tags(self.platform.tag)]
+        pins = (line.split() for line in self.lines if "==" in line)
+        return [kept_download(requirement, sha256, *options) for requirement, sha256 in pins]
 
 
 def toolchains_folder() -> Path:
     return cache.cache_root() / "toolchains"
 
 
-def read_toolchains(recipes: Recipes, layer: Layer, platform: Platform) -> list[Toolchain]:
-    """Each from the lock for the target platform if there is one, else from the build host's."""
-    host = recipes.platforms.get(layer.build_host, platform)
-    toolchains = []
-    for name in dict.fromkeys([*layer.toolchains, *layer.linked]):
-        owner = platform if _lock(recipes, name, platform).exists() else host
-        toolchains.append(
-            replace(read_toolchain(recipes, name, owner), linked=name in layer.linked)
-        )
-    return toolchains
-
-
-def _lock(recipes: Recipes, name: str, platform: Platform) -> Path:
+def lock_path(recipes: Recipes, name: str, platform: Platform) -> Path:
     return recipes.folder / "toolchains" / f"{name}-{platform.conda_subdir}.lock"
 
 
 def read_toolchain(recipes: Recipes, name: str, platform: Platform) -> Toolchain:
-    path = _lock(recipes, name, platform)
+    path = lock_path(recipes, name, platform)
     lines = []
     for number, raw in enumerate(read_text(path).splitlines(), 1):
         line = " ".join(raw.split())
@@ -96,26 +114,29 @@ def read_toolchain(recipes: Recipes, name: str, platform: Platform) -> Toolchain
     return Toolchain(name, platform, tuple(lines))
 
 
-def _install_conda(packages: dict[str, str], prefix: Path, recorded_prefix: str | None) -> None:
+def _record(path: str, sha256: str) -> RepoDataRecord:
     import rattler
 
     channel = rattler.Channel("conda-forge").base_url.rstrip("/")
-    records = []
-    for path, sha256 in packages.items():
-        subdir, file, name, version, build = _CONDA_FILE.findall(path)[0]
-        package = rattler.PackageRecord(
-            name, version, rattler.BuildString(build), 0, subdir, sha256=bytes.fromhex(sha256)
-        )
-        records.append(rattler.RepoDataRecord(package, file, f"{channel}/{path}", channel))
-    downloads = cache.cache_root() / "conda"
+    subdir, file, name, version, build = _CONDA_FILE.findall(path)[0]
+    package = rattler.PackageRecord(
+        name, version, rattler.BuildString(build), 0, subdir, sha256=bytes.fromhex(sha256)
+    )
+    return rattler.RepoDataRecord(package, file, f"{channel}/{path}", channel)
+
+
+def _install_conda(records: list[RepoDataRecord], prefix: Path, recorded: str | None) -> None:
+    import rattler
+
+    conda_cache.absent(records)
     try:
         asyncio.run(
             rattler.install(
                 records,
                 prefix,
-                cache_dir=downloads,
+                cache_dir=conda_cache.folder(),
                 show_progress=False,
-                alternative_target_prefix=recorded_prefix,
+                alternative_target_prefix=recorded,
             )
         )
     except Exception as error:  # rattler's errors have no common base

@@ -5,16 +5,16 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from llama_build.compile import expand
 from llama_build.errors import BuildError, UsageError
 from llama_build.files import read_text, write_text
 from llama_build.generated import generated_files
-from llama_build.job import Options, plan_job
+from llama_build.job import layer_of
 from llama_build.matrix import Row, read_matrix
 from llama_build.progress import say
 from llama_build.project import Project
 from llama_build.recipes import Recipes, read_recipes
 from llama_build.requirements import extras
+from llama_build.row_check import check_rows
 from llama_build.source import Source, prepare_source
 
 # The extras that no row stands behind.
@@ -23,7 +23,7 @@ _OWN_EXTRAS = ("build", "hub")
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--check", action="store_true", help="fail if a generated file is stale")
+    add("--check", action="store_true", help="fail on a faulty recipe or a stale generated file")
     add("--write", action="store_true", help="bring the generated files up to date")
     add("--json", action="store_true", help="print the rows as JSON")
     add("--file", type=Path, metavar="CSV", help="read this, not natives.csv")
@@ -41,7 +41,7 @@ def run(project: Project, arguments: argparse.Namespace) -> None:
     if arguments.check:
         _check(project, recipes, matrix)
         say(f"{len(matrix)} rows; all that derives from them is current")
-    records = [_record(project, row) for row in matrix]
+    records = [_record(project, recipes, row) for row in matrix]
     if arguments.json:
         print(json.dumps(records, indent=2))
     elif not (arguments.check or arguments.write):
@@ -50,7 +50,8 @@ def run(project: Project, arguments: argparse.Namespace) -> None:
             print(line + (" (opt-in)" if record["optin"] else ""))
 
 
-def _record(project: Project, row: Row) -> dict[str, object]:
+def _record(project: Project, recipes: Recipes, row: Row) -> dict[str, object]:
+    layer = layer_of(recipes, row)
     return {
         "platform": row.platform.name,
         "backend": row.backend.name,
@@ -58,6 +59,9 @@ def _record(project: Project, row: Row) -> dict[str, object]:
         "optin": row.optin,
         "distribution": project.distribution(row.backend.name),
         "tag": f"py3-none-{row.platform.tag}",
+        "build_host": layer.build_host,
+        "runner": layer.runner,
+        "smoke_runner": recipes.runners.get(row.platform.name, layer.runner),
     }
 
 
@@ -68,11 +72,7 @@ def _stale(project: Project, matrix: Sequence[Row], source: Source) -> dict[Path
 
 def _check(project: Project, recipes: Recipes, matrix: Sequence[Row]) -> None:
     source = prepare_source(recipes)
-    for row in matrix:
-        job = plan_job(project, recipes, matrix, row, source, Options())
-        for values in (job.cmake, job.layer.environment):
-            expand(job, values, {"source": source.tree, "work": source.tree})
-        expand(job, job.layer.licenses, {"source": source.tree})
+    check_rows(project, recipes, matrix, matrix, source)
     declared, derived = project.metadata.table("optional-dependencies"), extras(project, matrix)
     findings = [
         *(f"the extra {n} has no row" for n in declared.data if n not in (*derived, *_OWN_EXTRAS)),
