@@ -82,9 +82,8 @@ def _assemble(plan: Plan, arguments: argparse.Namespace) -> None:
         plan = _with_library_set(plan, arguments.platform, arguments.backends)
     if arguments.previous and not arguments.previous.is_file():
         raise UsageError(f"--previous: {arguments.previous} is not a file")
-    assembly.check(plan, arguments.wheels, signed=arguments.signed)
     places = {"url": arguments.url, "base_url": arguments.base_url, "previous": arguments.previous}
-    assembly.assemble(plan, arguments.wheels, arguments.out, **places)
+    assembly.assemble(plan, arguments.wheels, arguments.out, signed=arguments.signed, **places)
     print(arguments.out)
 
 

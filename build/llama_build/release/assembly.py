@@ -21,26 +21,20 @@ STAGES = ("1-other", "2-natives", "3-core")
 _PYPI_LIMIT = 100 << 20
 
 
-def check(plan: Plan, folder: Path, *, signed: bool) -> None:
-    """Every row has its wheel, every wheel has its row, and together they pass the audit."""
-    if not folder.is_dir():
-        raise UsageError(f"{folder} is not a folder")
-    if findings := list(_incomplete(plan, folder)):
-        fix = "fix: build what is missing and remove the rest, or correct natives.csv"
-        raise BuildError("\n  ".join([f"{folder} is not a whole release:", *findings, fix]))
-    wheels = sorted(folder.glob("*.whl"))
-    check_wheels(plan.project, wheels, require_signatures=signed)
-    for wheel in wheels:
-        if wheel.stat().st_size > _PYPI_LIMIT:
-            say(f"note: {wheel.name} is over PyPI's usual limit of 100 MB")
-
-
 def assemble(
-    plan: Plan, folder: Path, out: Path, *, url: str, base_url: str, previous: Path | None
+    plan: Plan,
+    folder: Path,
+    out: Path,
+    *,
+    url: str,
+    base_url: str,
+    previous: Path | None,
+    signed: bool,
 ) -> None:
     """Write `out/site`, the index, and `out/assets/STAGE`, the files that it refers to."""
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise UsageError(f"--out: {out} is in use, and all that it holds would be published")
+    _check(plan, folder, signed=signed)
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out.parent) as name:
         wheels, new, result = (Path(name, part) for part in ("wheels", "new", "result"))
@@ -65,6 +59,20 @@ def assemble(
         if out.exists():
             out.rmdir()
         result.rename(out)
+
+
+def _check(plan: Plan, folder: Path, *, signed: bool) -> None:
+    """Every row has its wheel, every wheel has its row, and together they pass the audit."""
+    if not folder.is_dir():
+        raise UsageError(f"{folder} is not a folder")
+    if findings := list(_incomplete(plan, folder)):
+        fix = "fix: build what is missing and remove the rest, or correct natives.csv"
+        raise BuildError("\n  ".join([f"{folder} is not a whole release:", *findings, fix]))
+    wheels = sorted(folder.glob("*.whl"))
+    check_wheels(plan.project, wheels, require_signatures=signed)
+    for wheel in wheels:
+        if wheel.stat().st_size > _PYPI_LIMIT:
+            say(f"note: {wheel.name} is over PyPI's usual limit of 100 MB")
 
 
 def _incomplete(plan: Plan, folder: Path) -> Iterator[str]:
