@@ -28,6 +28,7 @@ class Upstream:
     files_sha256: str = ""
     git_url: str = ""
     folder: str = ""
+    optional_patches: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -135,7 +136,8 @@ def _runners(path: Path, platforms: Collection[str]) -> dict[str, str]:
 
 def _upstream(table: Table) -> Upstream:
     origins = {"sdist": ("requirement", "sha256", "path"), "git": ("url",), "folder": ("path",)}
-    layer = read_layer(table, "commit", "version", "files_sha256", "abi_options", *origins)
+    keys = ("commit", "version", "files_sha256", "abi_options", "optional_patches")
+    layer = read_layer(table, *keys, *origins)
     named = [name for name in origins if name in table.data]
     if len(named) != 1:
         raise table.error("exactly one of [sdist], [git] and [folder] must say where the source is")
@@ -153,6 +155,7 @@ def _upstream(table: Table) -> Upstream:
         table.text("files_sha256", ""),
         values.get("git.url", ""),
         values.get("folder.path", ""),
+        table.texts("optional_patches"),
     )
 
 
