@@ -12,7 +12,15 @@ MAX_TOTAL = 8 << 30
 MAX_RATIO = 100
 RATIO_APPLIES_FROM = 32 << 20
 
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, OverflowError)
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    OSError,
+    EOFError,
+    ValueError,
+    NotImplementedError,
+    OverflowError,
+)
 _ENCRYPTED = 0x41
 
 
@@ -43,9 +51,9 @@ def read_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
     try:
         with archive.open(entry) as file:
             data = file.read(entry.file_size + 1)
-    except (*_DAMAGE, OSError) as error:
+    except _DAMAGE as error:
         raise RefusalError(
-            entry.filename, f"cannot be unpacked: {error or 'it ends early'}"
+            entry.filename, f"cannot be unpacked: {str(error) or 'it ends early'}"
         ) from error
     if len(data) != entry.file_size:
         raise RefusalError(entry.filename, "is not as long as the zip's directory says")

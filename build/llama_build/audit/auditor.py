@@ -1,6 +1,7 @@
 """Decides which rules apply to each wheel, and runs them."""
 
 import contextlib
+import getpass
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -112,7 +113,10 @@ class Auditor:
 
 
 def _own_folders(project: Project) -> list[Path]:
-    folders = [cache.cache_root(), project.root]
-    with contextlib.suppress(RuntimeError):
-        folders.append(Path.home())
+    root = cache.cache_root()
+    folders = [root, root / "work", root / "toolchains", project.root]
+    with contextlib.suppress(RuntimeError, KeyError, OSError):
+        # A service's home may be a folder that any program names, such as /var/tmp.
+        if Path.home().name == getpass.getuser():
+            folders.append(Path.home())
     return folders

@@ -11,6 +11,7 @@ from llama_build.audit.report import Finding, some
 from llama_build.errors import BuildError
 from llama_build.files import read_text
 from llama_build.project import Project
+from llama_build.recipes import Platform
 
 _LINKER_MADE = re.compile(
     r"_init|_fini|_end|__end__|_edata|__bss_start(__)?|_?_bss_end__|__dso_handle"
@@ -43,20 +44,22 @@ def check_dependencies(natives: Natives, system: Collection[str]) -> Iterator[Fi
                 yield Finding(
                     "dependency", name, f"needs {library}, which the recipes do not allow"
                 )
-        for text in _run_path(binary, siblings, is_glibc=bool(row.platform.glibc)):
+        for text in _run_path(binary, siblings, row.platform):
             yield Finding("run-path", name, text)
 
 
-def _run_path(binary: Binary, siblings: Collection[str], *, is_glibc: bool) -> Iterator[str]:
+def _run_path(binary: Binary, siblings: Collection[str], platform: Platform) -> Iterator[str]:
     own = "@loader_path" if binary.format == MACH_O else "$ORIGIN"
     for folder in (*binary.rpath, *binary.runpath):
         if folder not in (own, f"{own}/"):
             yield f"has the run path {folder!r}, and only {own} is allowed"
-    if binary.format == ELF and is_glibc:
+    if binary.format == ELF and platform.glibc:
         if binary.runpath:
             yield "has a DT_RUNPATH, which LD_LIBRARY_PATH would override"
         elif not binary.rpath:
             yield f"has no DT_RPATH, which must be {own}"
+    elif platform.system == "android" and binary.rpath and not binary.runpath:
+        yield "has a DT_RPATH, and Android reads only DT_RUNPATH"
     elif binary.format != PE and not (binary.rpath or binary.runpath):
         for library in siblings:
             if not library.startswith("@loader_path/"):

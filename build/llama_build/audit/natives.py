@@ -107,8 +107,9 @@ def _library_set(natives: Natives) -> Iterator[Finding]:
         if manifest.variants and variant not in manifest.variants:
             yield Finding("contents", natives.path(FILE_NAME), f"lacks the CPU variant {variant}")
     expected = {host.library(stem): "a library of every set" for stem in CORE_LIBRARIES}
-    # The loader takes the plain name for a set's only variant.
-    is_plain = len(manifest.variants) == 1 and natives.path(host.module("ggml-cpu")) in wheel.files
+    # A set's only variant may have the plain name, and is a library where ggml links to it.
+    plain = {natives.path(spell("ggml-cpu")) for spell in (host.module, host.library)}
+    is_plain = len(manifest.variants) == 1 and not plain.isdisjoint(wheel.files)
     for variant in () if is_plain else (*variants, *manifest.variants):
         expected[host.module(f"ggml-cpu-{variant}")] = f"the CPU variant {variant}"
     for name, facts in row.backend.on(row.platform).bundled.items():

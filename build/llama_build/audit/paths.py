@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 # First every string that could hold an absolute path. Each pattern starts with one literal byte,
 # which the regular expression engine looks for ten times faster than for a set of them.
-_NARROW = rb"(?:[ -~]|[\xc2-\xef][\x80-\xbf]{1,2}){6,4096}"
+_NARROW = rb"(?:[ -~]|[\xc2-\xef][\x80-\xbf]{1,2}){6}[ -~\x80-\xff]*"
 _WIDE = rb"(?:[ -~\xa0-\xff]\0){6,4096}"
 _STRINGS = (
     re.compile(rb"/(?:%b|\0(%b))" % (_NARROW, _WIDE)),
@@ -43,11 +43,15 @@ _REST = re.compile(r"""[^\s"';,]*""")
 
 class PathFinder:
     def __init__(self, own_folders: Iterable[PurePath]) -> None:
-        """`own_folders` are this machine's, which count whatever their shape."""
-        names = [re.escape(path.as_posix()) for path in own_folders if len(path.parts) > 1]
-        own = "|".join(names) or "(?!)"
+        """`own_folders` are this machine's. They count whatever their shape, unless they are as
+        short as /tmp, and a long one counts even inside another string."""
+        own = "|".join(
+            f"{_START if len(path.parts) < 4 else ''}{re.escape(path.as_posix())}"
+            for path in own_folders
+            if len(path.parts) > 2
+        )
         self._pattern = re.compile(
-            rf"{_START}(?:(?P<own>(?i:{own}))(?![\w.-])|{'|'.join(_SHAPES)})"
+            rf"(?P<own>(?i:{own or '(?!)'}))(?![\w.-])|{_START}(?:{'|'.join(_SHAPES)})"
         )
 
     def find(self, data: bytes) -> list[str]:
