@@ -2,20 +2,39 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
 
 from llama_loader.errors import NativesError
+from llama_loader.found import LibrarySet
+from llama_loader.manifest import Manifest
 from llama_loader.plan import Plan
 from llama_loader.text import explain
 
+# Where distributions keep the certificates that they trust.
+CERTIFICATE_FILES = (
+    "/etc/ssl/certs/ca-certificates.crt",  # Debian, Ubuntu, Alpine, Arch, Gentoo, NixOS
+    "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",  # Fedora, RHEL
+    "/etc/pki/tls/certs/ca-bundle.crt",  # older RHEL, Amazon Linux
+    "/etc/ssl/ca-bundle.pem",  # SUSE
+    "/etc/pki/tls/cacert.pem",
+    "/etc/ssl/cert.pem",
+)
+CERTIFICATE_FOLDERS = ("/etc/ssl/certs", "/etc/pki/tls/certs")
 
-def tool_path(plan: Plan, stem: str) -> Path:
+
+def with_manifest(plan: Plan) -> tuple[LibrarySet, Manifest]:
+    """The library set, if a program that links to it can be started and would follow the plan."""
+    if not plan.survey.host.starts_programs:
+        system = plan.survey.host.system
+        raise NativesError(
+            f"Tools cannot run on {system}, which lets an application start no program."
+        )
     library_set, _ = plan.chosen()
-    name = plan.survey.host.program(stem)
-    path, manifest = library_set.directory / name, library_set.manifest
-    if manifest is None:
+    if library_set.manifest is None:
         raise NativesError(
             explain(
                 "Tools run only from natives with a manifest: other builds would not follow the "
@@ -24,6 +43,13 @@ def tool_path(plan: Plan, stem: str) -> Path:
                 fix="run that build's own tool directly, or use a directory from `llama export`",
             )
         )
+    return library_set, library_set.manifest
+
+
+def tool_path(plan: Plan, stem: str) -> Path:
+    library_set, manifest = with_manifest(plan)
+    name = plan.survey.host.program(stem)
+    path = library_set.directory / name
     damage = library_set.damaged_extras.get(name) if name in manifest.files else f"it has no {name}"
     if damage:
         headline, fix = f"The tool cannot run: {damage}.", plan.survey.mend(manifest.name)
@@ -46,3 +72,38 @@ def tool_environment(plan: Plan) -> dict[str, str]:
         if "\n" in entry:
             raise NativesError(f"Tools cannot run from a path with a line break: {entry!r}")
     return {name: "\n".join(map(str, entries)) for name, entries in lists.items()}
+
+
+def has_tls(plan: Plan) -> bool:
+    """OpenSSL's licence ships exactly where OpenSSL is linked in."""
+    return "licenses/openssl.txt" in with_manifest(plan)[1].files
+
+
+def certificate_environment(environ: Mapping[str, str]) -> dict[str, str]:
+    """Points the tools' own OpenSSL, which knows no system's folders, at this one's certificates.
+
+    Whoever sets either variable has said whom to trust, and nobody is added.
+    """
+    if environ.get("SSL_CERT_FILE") or environ.get("SSL_CERT_DIR"):
+        return {}
+    files, folders = list(CERTIFICATE_FILES), list(CERTIFICATE_FOLDERS)
+    if not any(map(_has_content, files)):
+        # On an unusual system, Python's OpenSSL still knows the way.
+        with contextlib.suppress(ImportError):
+            import ssl
+
+            defaults = ssl.get_default_verify_paths()
+            files.append(defaults.openssl_cafile)
+            folders.append(defaults.openssl_capath)
+    found = {
+        "SSL_CERT_FILE": next(filter(_has_content, files), ""),
+        "SSL_CERT_DIR": next(filter(_has_content, folders), ""),
+    }
+    return {name: path for name, path in found.items() if path}
+
+
+def _has_content(path: str) -> bool:
+    try:
+        return bool(os.listdir(path) if os.path.isdir(path) else os.path.getsize(path))
+    except OSError:
+        return False

@@ -8,6 +8,9 @@ import pytest
 from llama_build.project import PACKAGES
 from support import CHECKOUT
 
+# The extra `hub`, and the hosts of our plugin and hooks.
+ON_REQUEST = {"huggingface_hub", "pytest", "PyInstaller"}
+
 
 def at_run_time(node):
     yield node
@@ -29,7 +32,7 @@ def imported_by(package):
 
 @pytest.mark.parametrize(
     ("package", "allowed"),
-    [("llama_loader", set()), ("llama", {"llama_loader", "jinja2", "markupsafe"})],
+    [("llama_loader", set()), ("llama", {"llama_loader", "jinja2", "markupsafe", *ON_REQUEST})],
 )
 def test_what_users_import_needs_nothing_else(package, allowed):
     assert imported_by(package) <= allowed

@@ -4,7 +4,6 @@ import importlib
 from typing import TYPE_CHECKING
 
 from llama._errors import ModelError
-from llama_loader import Device, Natives, NativesError, NativesWarning, load
 
 __all__ = [
     "Device",
@@ -15,20 +14,32 @@ __all__ = [
     "NativesWarning",
     "capi",
     "load",
+    "load_llama_cpp",
 ]
 
 if TYPE_CHECKING:
     from llama import capi
+    from llama._llama_cpp import load_llama_cpp
     from llama._model import Model
+    from llama_loader import Device, Natives, NativesError, NativesWarning, load
 
     __version__: str
 else:
+    # Even the loader waits: pytest imports this package, for its plugin, in every run.
+    _HOMES = {
+        "Model": "llama._model",
+        "load_llama_cpp": "llama._llama_cpp",
+        **dict.fromkeys(
+            ["Device", "Natives", "NativesError", "NativesWarning", "load"], "llama_loader"
+        ),
+    }
 
     def __getattr__(name: str) -> object:
         if name == "capi":
             return importlib.import_module("llama.capi")
-        if name == "Model":
-            return importlib.import_module("llama._model").Model
+        if name in _HOMES:
+            value = getattr(importlib.import_module(_HOMES[name]), name)
+            return globals().setdefault(name, value)
         if name == "__version__":
             return importlib.import_module("llama_loader.catalog").catalog().version
         raise AttributeError(f"module 'llama' has no attribute {name!r}")

@@ -10,10 +10,17 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from llama._commands.tools import TOOLS, run_tool
+from llama._commands.tools import TOOLS, run_program, run_tool
 from llama_loader import NativesError
 from llama_loader.catalog import catalog
 from llama_loader.text import printable
+
+_PATHS = {
+    "lib": "the libraries to link to",
+    "include": "the headers",
+    "cmake": "the CMake package",
+    "pkg-config": "llama.pc",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -24,6 +31,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if arguments and arguments[0] in TOOLS:
             run_tool(arguments[0], arguments[1:])
         options = _parser().parse_args(["--help"] if arguments == ["help"] else arguments)
+        if options.command == "exec":
+            run_program([options.program, *options.arguments])
         status: int = importlib.import_module(f"llama._commands.{options.command}").run(options)
         sys.stdout.flush()
     except BrokenPipeError:
@@ -61,6 +70,16 @@ def _parser() -> argparse.ArgumentParser:
         "directory", type=_folder, metavar="DIR", help="new, empty or an old export"
     )
     export.add_argument("--vendor", action="store_true", help="include the vendors' runtimes")
+
+    paths = commands.add_parser("paths", help="show the folders that a C or C++ build needs")
+    kinds = paths.add_mutually_exclusive_group()
+    for kind, what in _PATHS.items():
+        summary = f"print only the folder of {what}"
+        kinds.add_argument(f"--{kind}", dest="kind", action="store_const", const=kind, help=summary)
+
+    run = commands.add_parser("exec", help="run your own program on what the loader chooses")
+    run.add_argument("program", metavar="PROGRAM", help="a program that links to the library set")
+    run.add_argument("arguments", metavar="...", nargs=argparse.REMAINDER, help="its arguments")
 
     for name, summary in TOOLS.items():
         if summary:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from llama import capi
 from llama._contexts import Decoder, Embedder, ThreadPool
 from llama._errors import ModelError
+from llama._remote import Remote
 from llama._sampling import Sampling
 from llama._text import until_stop, whole_characters
 from llama._weights import Weights
@@ -27,8 +28,9 @@ class Engine:
 
     weights: Weights
 
-    def __init__(self, path: str, abort: AbortFlag) -> None:
+    def __init__(self, path: str, abort: AbortFlag, endpoints: Sequence[str]) -> None:
         self._path, self._abort = path, abort
+        self.remote = Remote(endpoints)
         self._loaded = False
         self._pool: ThreadPool | None = None
         self._context: Decoder | Embedder | None = None
@@ -37,10 +39,12 @@ class Engine:
         self.size = 0
 
     def load(self, gpus: Sequence[Device], gpu_layers: int, mmap: bool, vocab_only: bool) -> None:
+        self.remote.connect()
         self.weights = Weights(
             self._path,
             self._abort,
             gpus=gpus,
+            remote=self.remote.devices,
             gpu_layers=gpu_layers,
             mmap=mmap,
             vocab_only=vocab_only,
@@ -66,6 +70,7 @@ class Engine:
             self._pool.free()
         if self._loaded:
             self.weights.free()
+        self.remote.free()
 
     def prompt_tokens(self, prompt: str | Sequence[int]) -> list[int]:
         vocabulary = self.weights.vocabulary

@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 import weakref
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, NoReturn, TypedDict, TypeVar
 
 import llama_loader
 from llama import _checks, capi
 from llama._devices import choose_gpus
+from llama._endpoints import check_endpoints
 from llama._engine import Engine
+from llama._remote import check_rpc_is_loaded
 from llama._sampling import Options, Sampling
 from llama._threads import default_threads
 from llama._weights import check_file
@@ -21,6 +23,20 @@ if TYPE_CHECKING:
 
 # Upstream rounds the context up, and then counts it in 32 signed bits.
 _LARGEST_CONTEXT = 2**30
+
+_T = TypeVar("_T")
+
+
+class Opening(TypedDict, total=False):
+    """The keyword arguments of `Model`."""
+
+    context: int | None
+    threads: int | None
+    gpu_layers: int | None
+    devices: Sequence[str] | None
+    rpc: Sequence[str] | None
+    mmap: bool
+    vocab_only: bool
 
 
 class Model:
@@ -33,6 +49,7 @@ class Model:
         threads: The default is one for each physical core that the process may use.
         gpu_layers: How many layers go on the GPU. The default, and -1, is all of them.
         devices: The GPUs to use, by their names in `llama.load().devices`. The default is all.
+        rpc: Workers that run `llama rpc-server`, each as "host:port". They count as GPUs.
         mmap: False reads the file into memory, so that it may change while the model is open.
         vocab_only: Load the tokenizer alone.
 
@@ -48,6 +65,7 @@ class Model:
         threads: int | None = None,
         gpu_layers: int | None = None,
         devices: Sequence[str] | None = None,
+        rpc: Sequence[str] | None = None,
         mmap: bool = True,
         vocab_only: bool = False,
     ) -> None:
@@ -59,12 +77,17 @@ class Model:
         self._threads = _checks.integer("threads", threads, 1, capi.GGML_MAX_N_THREADS)
         wanted = -1 if gpu_layers is None else _checks.integer("gpu_layers", gpu_layers, -1)
         names = None if devices is None else _checks.texts("devices", devices)
+        endpoints = [] if rpc is None else _checks.texts("rpc", rpc)
+        check_endpoints("rpc", endpoints)
         check_file(self._path)
 
         natives = llama_loader.current()
-        gpus = choose_gpus(natives, names, wanted=wanted != 0 and not vocab_only)
+        offloads = wanted != 0 and not vocab_only
+        gpus = choose_gpus(natives, names, wanted=offloads)
+        if endpoints := endpoints if offloads else []:
+            check_rpc_is_loaded(natives)
         abort = AbortFlag()
-        engine = self._engine = Engine(self._path, abort)
+        engine = self._engine = Engine(self._path, abort, endpoints)
 
         def load() -> int:
             engine.load(gpus, wanted, bool(mmap), bool(vocab_only))
@@ -76,15 +99,31 @@ class Model:
         self._worker = Worker(self._path, abort, engine.release)
         weakref.finalize(self, self._worker.stop).atexit = False
         try:
-            layers = self._worker.run(load)
+            layers = self._compute(load)
         except BaseException:
             # Not close(): Ctrl-C should not wait for a read that cannot be interrupted.
             self._worker.stop()
             raise
-        self._gpu_layers = 0 if not gpus else layers if wanted < 0 else min(wanted, layers)
-        self._devices = tuple(gpu.name for gpu in gpus)
-        if not gpus or self._gpu_layers < layers:
+        self._devices = (*endpoints, *(gpu.name for gpu in gpus))
+        self._gpu_layers = 0 if not self._devices else layers if wanted < 0 else min(wanted, layers)
+        if not self._devices or self._gpu_layers < layers:
             self._devices += ("CPU",)
+
+    @classmethod
+    def from_pretrained(
+        cls, repo: str, file: str, *, revision: str | None = None, **options: Unpack[Opening]
+    ) -> Self:
+        """Open `file` of the Hugging Face repository `repo`, downloading it unless it is cached.
+
+        It needs huggingface_hub, whose settings and errors apply. `options` are those of `Model`.
+        """
+        from llama._hub import download
+
+        # Neither mistake should wait for a long download.
+        if unknown := sorted(options.keys() - Opening.__annotations__.keys()):
+            raise TypeError(f"from_pretrained() got an unexpected keyword argument {unknown[0]!r}")
+        llama_loader.current()
+        return cls(download(repo, file, revision), **options)
 
     @property
     def context(self) -> int:
@@ -98,7 +137,7 @@ class Model:
 
     @property
     def devices(self) -> tuple[str, ...]:
-        """Where the model runs: the names of its GPUs, then "CPU" if that computes layers too."""
+        """Where the model runs: its RPC workers, its GPUs, then "CPU" if that has layers too."""
         return self._devices
 
     @property
@@ -109,29 +148,29 @@ class Model:
     def generate(self, prompt: str | Sequence[int], **options: Unpack[Options]) -> str:
         """Continue `prompt`, a text or token ids, and return the new text."""
         start = self._completion(prompt, options)
-        return self._worker.run(lambda: "".join(start()))
+        return self._compute(lambda: "".join(start()))
 
     def stream(
         self, prompt: str | Sequence[int], **options: Unpack[Options]
     ) -> Generator[str, None, None]:
         """Like `generate`, in pieces of whole characters. It computes only while it is read."""
-        return self._pull(self._worker.run(self._completion(prompt, options)))
+        return self._pull(self._compute(self._completion(prompt, options)))
 
     def chat(self, messages: Iterable[Mapping[str, object]], **options: Unpack[Options]) -> str:
         """The assistant's answer to `messages`, which the model's own template lays out."""
         start = self._answer(messages, options)
-        return self._worker.run(lambda: "".join(start()))
+        return self._compute(lambda: "".join(start()))
 
     def stream_chat(
         self, messages: Iterable[Mapping[str, object]], **options: Unpack[Options]
     ) -> Generator[str, None, None]:
         """Like `chat`, in pieces of whole characters. It computes only while it is read."""
-        return self._pull(self._worker.run(self._answer(messages, options)))
+        return self._pull(self._compute(self._answer(messages, options)))
 
     def embed(self, texts: Iterable[str], *, normalize: bool = True) -> list[list[float]]:
         """One vector for each text, of length 1 unless `normalize` is false."""
         listed = _checks.texts("texts", texts)
-        return self._worker.run(lambda: self._engine.embed(listed, normalize))
+        return self._compute(lambda: self._engine.embed(listed, normalize))
 
     def tokenize(
         self, text: str, *, add_special: bool = False, parse_special: bool = False
@@ -172,6 +211,10 @@ class Model:
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Model cannot be copied or pickled: pass its path, and open it again")
 
+    def _compute(self, function: Callable[[], _T]) -> _T:
+        remote = self._engine.remote
+        return self._worker.run(lambda: remote.run(function))
+
     def _completion(
         self, prompt: str | Sequence[int], options: Options
     ) -> Callable[[], Iterator[str]]:
@@ -185,5 +228,5 @@ class Model:
         return lambda: engine.generate(engine.chat_tokens(listed), sampling, reply=True)
 
     def _pull(self, pieces: Iterator[str]) -> Generator[str, None, None]:
-        while (piece := self._worker.run(lambda: next(pieces, None))) is not None:
+        while (piece := self._compute(lambda: next(pieces, None))) is not None:
             yield piece

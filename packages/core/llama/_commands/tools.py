@@ -1,19 +1,31 @@
-"""`llama serve`, `llama cli`, ...: upstream's tools, with the loader's plan."""
+"""`llama serve`, `llama cli`, ...: upstream's tools, with the loader's plan. And `llama exec`."""
 
 from __future__ import annotations
 
 import os
+import shutil
 import signal
-import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import NoReturn
 
+from llama._byte_order import check_arguments
+from llama._endpoints import check_endpoints, greet
+from llama_loader import NativesError
 from llama_loader.loading import probed_plan
 from llama_loader.opening import open_natives
+from llama_loader.plan import Plan
 from llama_loader.settings import Settings, given_settings
-from llama_loader.tools import tool_environment, tool_path
+from llama_loader.text import explain
+from llama_loader.tools import (
+    certificate_environment,
+    has_tls,
+    tool_environment,
+    tool_path,
+    with_manifest,
+)
 
 # Upstream's aliases have no summary.
 TOOLS = {
@@ -25,35 +37,118 @@ TOOLS = {
     "fit-params": "find the settings with which a model fits in memory",
     "quantize": "quantize a model",
     "perplexity": "measure a model's perplexity",
-    "download": "download a model over plain HTTP",
+    "download": "download a model",
     "rpc-server": "offer this machine's devices to other hosts",
     "version": "show llama.cpp's version",
     "licenses": "show the licences of upstream's tool",
     **dict.fromkeys(["server", "client", "complete", "get", "credits"], ""),
 }
+_WITHOUT_MODEL = ("rpc-server", "quantize", "download", "get", "version", "licenses", "credits")
+_REPOSITORY_FLAGS = ("-hf", "-hfr", "--hf-repo", "-hfd", "-hfrd", "--hf-repo-draft")
 
 
 def run_tool(name: str, arguments: Sequence[str]) -> NoReturn:
+    check_arguments(arguments)
+    workers = [] if name in _WITHOUT_MODEL else _workers(arguments)
+    plan = _plan(needs_rpc=name == "rpc-server" or bool(workers))
+    if name == "rpc-server":
+        command = [str(tool_path(plan, "ggml-rpc-server")), *arguments]
+    else:
+        command = [str(tool_path(plan, "llama")), name, *arguments]
+    for worker in workers:
+        greet(worker)
+    environment = {**os.environ, **tool_environment(plan)}
+    if has_tls(plan):
+        environment |= certificate_environment(os.environ)
+    if _downloads_over_tls(arguments, environment):
+        _warn(_tls_obstacle(plan, environment))
+    # A worker outlives a client that leaves while it is being answered.
+    _replace_process(command, environment, keep_ignoring_pipes=name == "rpc-server")
+
+
+def run_program(command: Sequence[str]) -> NoReturn:
+    program = shutil.which(command[0])
+    if program is None:
+        fix = "name an executable file, as in ./app, or a program on PATH"
+        raise NativesError(explain(f"{command[0]} is not a program.", fix=fix))
+    plan = _plan(needs_rpc=False)
+    library_set, _ = with_manifest(plan)
+    environment = {**os.environ, **tool_environment(plan)}
+    if sys.platform == "win32":
+        # A Windows program has no run path.
+        environment["PATH"] = f"{library_set.directory};{environment.get('PATH', '')}"
+    _replace_process([program, *command[1:]], environment, keep_ignoring_pipes=False)
+
+
+def _plan(needs_rpc: bool) -> Plan:
     settings = Settings(**given_settings({}, os.environ))
-    if name == "rpc-server" and settings.backends is not None:
+    if needs_rpc and settings.backends is not None:
         settings = replace(settings, backends=settings.backends | {"rpc"})
     plan = probed_plan(settings)
     if not settings.probe:
         # Without verdicts, only opening the modules tells which devices there are.
         plan, _ = open_natives(plan)
-    if name == "rpc-server":
-        command = [str(tool_path(plan, "ggml-rpc-server")), *arguments]
-    else:
-        command = [str(tool_path(plan, "llama")), name, *arguments]
-    environment = {**os.environ, **tool_environment(plan)}
+    plan.chosen()
     for warning in plan.warnings:
-        print(f"llama: warning: {warning}", file=sys.stderr, flush=True)
+        _warn(warning)
+    return plan
 
+
+def _warn(message: str) -> None:
+    if message:
+        print(f"llama: warning: {message}", file=sys.stderr, flush=True)
+
+
+def _workers(arguments: Sequence[str]) -> list[str]:
+    if {"-h", "--help", "--usage", "--version"} & set(arguments):
+        return []
+    lists = [value for flag, value in pairwise(arguments) if flag in ("--rpc", "-rpc")]
+    lists.append(os.environ.get("LLAMA_ARG_RPC", ""))
+    workers = list(dict.fromkeys(filter(None, ",".join(lists).split(","))))
+    try:
+        check_endpoints("--rpc", workers)
+    except ValueError as error:
+        raise NativesError(f"{error}.") from None
+    return workers
+
+
+def _downloads_over_tls(arguments: Sequence[str], environ: Mapping[str, str]) -> bool:
+    if "--offline" in arguments:
+        return False
+    hub = environ.get("MODEL_ENDPOINT") or environ.get("HF_ENDPOINT") or "https:"
+    names_repository = environ.get("LLAMA_ARG_HF_REPO") or set(_REPOSITORY_FLAGS) & set(arguments)
+    addresses = [value for flag, value in pairwise(arguments) if flag in ("-mu", "--model-url")]
+    addresses += [hub] if names_repository else []
+    return any(address.startswith("https:") for address in addresses)
+
+
+def _tls_obstacle(plan: Plan, environ: Mapping[str, str]) -> str:
+    """Only worth a warning, since the model may be in the cache."""
+    if not has_tls(plan):
+        return explain(
+            f"The tools for {plan.survey.host.platform} have no TLS, so they cannot download this.",
+            fix="fetch it with huggingface_hub's `hf download REPO FILE`, and pass it with -m",
+        )
+    if not (environ.get("SSL_CERT_FILE") or environ.get("SSL_CERT_DIR")):
+        return explain(
+            "This system has no certificates in the usual places, so no server can be trusted.",
+            fix="install its ca-certificates package, or set SSL_CERT_FILE",
+        )
+    return ""
+
+
+def _replace_process(
+    command: Sequence[str], environment: Mapping[str, str], *, keep_ignoring_pipes: bool
+) -> NoReturn:
     if sys.platform == "win32":
+        from llama_loader.windows import started
+
         # There is no real exec. The console sends Ctrl-C to the tool as well.
         signal.signal(signal.SIGINT, lambda *_: None)
-        sys.exit(subprocess.call(command, env=environment))
+        with started(command, env=environment) as process:
+            sys.exit(process.wait())
     # Python ignores these two, and an ignored signal stays so in the new program.
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(number, signal.SIG_DFL)
-    os.execve(command[0], command, environment)
+    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    if not keep_ignoring_pipes:
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    os.execve(command[0], list(command), environment)

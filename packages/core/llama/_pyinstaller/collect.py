@@ -1,0 +1,39 @@
+"""What a frozen application needs of us."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from llama._commands import export
+from llama_loader import NativesError
+from llama_loader.discovery import survey
+from llama_loader.settings import Settings, given_settings
+
+
+def lazy_modules() -> list[str]:
+    commands = ("doctor", "export", "paths")
+    modules = ("capi", "_model", "_llama_cpp", *(f"_commands.{name}" for name in commands))
+    return ["llama_loader", *(f"llama.{name}" for name in modules)]
+
+
+def natives_files(stage: Path, warn: Callable[[str], object]) -> list[tuple[str, str]]:
+    """Each file with its folder in the bundle, whose root is on the application's `sys.path`."""
+    settings = Settings(**given_settings({}, os.environ))
+    found = survey(settings)
+    if found.failure and not settings.directory:
+        warn("llama: no natives are installed, so the application will need LLAMA_NATIVES_DIR.")
+        return []
+    try:
+        try:
+            export.run(argparse.Namespace(directory=stage, vendor=True))
+        except NativesError as error:
+            # The runtime may come from the system, here and where the application will run.
+            export.run(argparse.Namespace(directory=stage, vendor=False))
+            warn(f"llama: no vendor's runtime is bundled. {error}")
+    except NativesError as error:
+        raise SystemExit(f"llama: {error}") from None
+    files = [path for path in sorted(stage.glob("*/**/*")) if path.is_file()]
+    return [(str(path), str(path.parent.relative_to(stage))) for path in files]

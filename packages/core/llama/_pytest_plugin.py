@@ -1,0 +1,54 @@
+"""A pytest plugin. Every pytest run imports it, so the rest is imported only when it is used."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+import pytest
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers", "llama_backend(*names): skip unless llama.load() would use these backends"
+    )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    for mark in item.iter_markers("llama_backend"):
+        if not mark.args or mark.kwargs:
+            pytest.fail('llama_backend takes names, as in llama_backend("vulkan")', pytrace=False)
+        for name in mark.args:
+            if reason := _obstacle(str(name)):
+                pytest.skip(f"needs llama's {name} backend: {reason}")
+
+
+@pytest.fixture(scope="session")
+def llama_tiny_model(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """The path of a 3 MB GGUF model with random weights and a chat template."""
+    from llama._tiny import write_tiny_model
+
+    path = tmp_path_factory.mktemp("llama") / "tiny.gguf"
+    write_tiny_model(path)
+    return path
+
+
+def _obstacle(name: str) -> str:
+    """From the loader's plan. Nothing is opened, so the test may still choose what to load."""
+    from llama_loader.loading import probed_plan
+    from llama_loader.settings import Settings, given_settings
+    from llama_loader.text import choices
+
+    plan = probed_plan(Settings(**given_settings({}, os.environ)))
+    decisions = [decision for decision in plan.decisions if decision.module.name == name]
+    known = sorted({"cpu", *plan.survey.catalog.backends, *(m.name for m in plan.survey.modules)})
+    if name not in known:
+        # A misspelled name would skip its test for ever.
+        pytest.fail(f"There is no backend {name!r}. {choices(name, known)}", pytrace=False)
+    if plan.error:
+        return plan.error.splitlines()[0]
+    if name == "cpu":
+        return ""
+    reasons = [decision.defect.reason if decision.defect else "" for decision in decisions]
+    return min(reasons, default="it is not installed")
