@@ -267,6 +267,7 @@ def test_the_shapes_of_build_folders(before, path, encoding):
         *("../source/ggml/src/ggml.c", "toolchains/gcc/include/c++/a.h", "${PREFIX}/include/a.h"),
         *("https://example.org/home/ann/a.cpp", r"C:\Windows\System32\vulkan-1.dll"),
         *(r"C:\Program Files\CUDA\include\cuda.h", r"C:\Users\Public\models", "llama.pdb"),
+        *("/etc/llama.cpp/config.ini", "/Library/Caches/llama.cpp", "/etc/a.h/settings"),
         r"D:\a\_work\1\s\src\vctools\crt\locale0.cpp",
     ],
 )

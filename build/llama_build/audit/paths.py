@@ -17,7 +17,8 @@ _CONTEXT = 8
 # A path starts where no longer path, address or word goes on, or right after a compiler's flag.
 _START = r"(?:(?<![A-Za-z0-9_.~/\\})*@$%-])|(?<=-[IL])|(?<=file://))"
 _PART = r"""[^/\\\s"'<>|*?%${}:;,=]+"""
-_BUILT_FROM = r"\.(?:c|cc|cpp|cxx|cu|cuh|h|hpp|m|mm|rs|f|f90|o|obj|pdb)(?![\w.])"
+# Upstream names its folders for settings and caches llama.cpp.
+_BUILT_FROM = r"(?<!/llama)\.(?:c|cc|cpp|cxx|cu|cuh|h|hpp|m|mm|rs|f|f90|o|obj|pdb)(?![\w./-])"
 _SHAPES = (
     # Somebody's home, and the work folders of pip, of macOS and of the usual build services.
     rf"/(?:home|Users)/{_PART}/",
