@@ -120,6 +120,13 @@ def _component(job: Job, name: str, detail: Table) -> _Json:
                 holds_notice = package.files is None or "/".join(inside) in package.files
                 if package.name == wanted if wanted else holds_notice:
                     return package.component(name)
+    if pins := job.layer.downloads.get(place.strip("{}")):
+        archives = [
+            {"type": "distribution", "url": url, "hashes": [{"alg": "SHA-256", "content": sha256}]}
+            for url, sha256 in pins.items()
+            if sha256
+        ]
+        return _library(name) | {"externalReferences": archives}
     return _library(name) | _stated_version(job.source.tree, detail)
 
 
@@ -134,7 +141,7 @@ def _stated_version(tree: Path, detail: Table) -> _Json:
 
 def _packages(toolchain: Toolchain) -> Iterator[_Package]:
     """conda's packages first: they list their files, and a wheel is taken to hold the rest."""
-    pins = dict(line.split()[:2] for line in toolchain.lines if " " in line)
+    pins = dict(line.split() for line in toolchain.lines)
     for pin, sha256 in pins.items():
         if match := re.fullmatch(r"([\w-]+)/((.+)-([^-]+)-([^-]+))\.(?:conda|tar\.bz2)", pin):
             subdir, stem, name, version, build = match.groups()

@@ -1,15 +1,20 @@
 """The release's refusals, and what it asks of cibuildwheel."""
 
+import shutil
 import sys
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
+from index_support import serve
 from llama_build.__main__ import main
 from llama_build.project import Project
 from llama_build.release import cibw, steps
 from llama_build.release.plan import read_plan
+from llama_loader.manifest import record_of
 from support import CHECKOUT, run
+from toy_backend import toy_checkout
 
 PLAN = read_plan(Project(CHECKOUT))
 HANDLED = [row for row in PLAN.matrix if cibw.handles(PLAN, row)]
@@ -50,8 +55,10 @@ def test_cibuildwheel_selects_one_build_for_each_row(tmp_path):
     assert {"linux-x86_64", "macos-arm64"} <= {row.platform.name for row in HANDLED}
 
 
-def test_a_cross_compiled_row_does_without_cibuildwheel():
-    assert not cibw.handles(PLAN, PLAN.only("windows-x86_64", ["cpu"]).rows[0])
+@pytest.mark.parametrize("row", ["windows-x86_64 cpu", "linux-x86_64 cann-910b"])
+def test_a_cross_compile_and_the_machines_own_sdk_do_without_cibuildwheel(row):
+    platform, backend = row.split()
+    assert not cibw.handles(PLAN, PLAN.only(platform, [backend]).rows[0])
 
 
 def test_a_tag_must_be_the_version(refusal, tmp_path):
@@ -65,6 +72,21 @@ def test_without_docker_a_build_names_the_other_way(refusal, monkeypatch):
     monkeypatch.setenv("PATH", "")
     monkeypatch.delattr(steps, "native_wheel")
     assert "--direct" in refusal("release", "build", "cpu", "--platform=linux-x86_64")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+def test_a_download_without_a_pin_stops_the_build_and_is_measured(tmp_path):
+    checkout, served = toy_checkout(tmp_path / "checkout"), tmp_path / "served"
+    served.mkdir()
+    archive = Path(shutil.make_archive(served / "sdk", "zip", CHECKOUT / "recipes/patches"))
+    with serve(served) as server:
+        checkout.append(
+            "recipes/backends/toy.toml", f'[downloads.sdk]\n"{server.url}/sdk.zip" = ""'
+        )
+        result = checkout.llama_build("release", "build", "toy", "--direct", status=1)
+    assert record_of(archive).sha256 in result.stderr
+    assert "compiling" not in result.stderr
+    assert not (checkout.root / "dist").exists()
 
 
 def test_the_set_is_held_to_the_matrix_in_both_directions(refusal, whole):

@@ -97,3 +97,13 @@ def test_a_runtime_from_a_compilers_wheel_does_not_take_its_version(tmp_path):
     runtime = components(text)["libc++"]
     assert "version" not in runtime
     assert runtime["pedigree"]["ancestors"][0]["name"] == "ziglang"
+
+
+def test_a_vendors_archive_is_named_with_its_pin(tmp_path):
+    job = job_of("linux-x86_64", "rocm")
+    pins = {"https://vendor.invalid/sdk.tar.gz": record_of(CHECKOUT / "natives.csv").sha256}
+    layer = replace(job.layer, downloads={"rocm": pins})
+    text = write(replace(job, layer=layer, toolchains=[]), tmp_path)
+    assert VALIDATOR.validate_str(text) is None
+    (archive,) = components(text)["hip"]["externalReferences"]
+    assert {archive["url"]: archive["hashes"][0]["content"]} == pins

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from llama_build.errors import UsageError
-from llama_build.finish import finish
 from llama_build.matrix import Row
 from llama_build.project import Project
 from llama_build.release import assembly, rehearsal, steps
@@ -68,7 +67,7 @@ def _repair(plan: Plan, arguments: argparse.Namespace) -> None:
     row = _row(plan, arguments)
     if arguments.wheel.name != plan.native_name(row) or not arguments.wheel.is_file():
         raise UsageError(f"--wheel: {arguments.wheel} is not a compiled {plan.native_name(row)}")
-    print(finish(plan.project, plan.job(row), arguments.wheel.resolve(), arguments.out.resolve()))
+    print(steps.repair(plan, row, arguments.wheel, arguments.out))
 
 
 def _smoke(plan: Plan, arguments: argparse.Namespace) -> None:

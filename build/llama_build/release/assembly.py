@@ -11,7 +11,8 @@ from llama_build.files import write_text
 from llama_build.index.publish import Options, publish
 from llama_build.progress import say
 from llama_build.release.plan import Plan
-from llama_build.release.steps import dependencies, gather
+from llama_build.release.steps import gather
+from llama_build.selection import dependencies_of
 from llama_loader.manifest import record_of
 
 # The index's only state, which each release carries for the next.
@@ -39,7 +40,8 @@ def assemble(
     with tempfile.TemporaryDirectory(dir=out.parent) as name:
         wheels, new, result = (Path(name, part) for part in ("wheels", "new", "result"))
         ours = sorted(folder.glob("*.whl"))
-        gather([*dependencies(plan, plan.rows), *ours], wheels)
+        others = [wheel for row in plan.rows for wheel in dependencies_of(plan.project, [row])]
+        gather([*others, *ours], wheels)
         (site := result / "site").mkdir(parents=True)
         if previous:
             shutil.copyfile(previous, site / RECORD)

@@ -42,9 +42,10 @@ class Invocation:
 
 
 def handles(plan: Plan, row: Row) -> bool:
-    """cibuildwheel builds on the target. A row that is cross-compiled has no use for it."""
-    native = layer_of(plan.recipes, row).build_host == row.platform.name
-    return native and row.platform.system in _PLATFORMS
+    """cibuildwheel does not cross-compile, and its container cannot see the machine's SDKs."""
+    layer = layer_of(plan.recipes, row)
+    native = layer.build_host == row.platform.name and row.platform.system in _PLATFORMS
+    return native and not (layer.sdks and _in_container(row))
 
 
 def lacking(row: Row) -> str:

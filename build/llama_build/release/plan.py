@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from llama_build.errors import UsageError
 from llama_build.job import Job, Options, plan_job
 from llama_build.matrix import Row, read_matrix
 from llama_build.project import Project
 from llama_build.recipes import Recipes, read_recipes
+from llama_build.selection import chosen_rows
 from llama_build.source import prepare_source
 from llama_loader.host import detect_host
-from llama_loader.text import choices
 
 
 @dataclass(frozen=True)
@@ -27,17 +26,11 @@ class Plan:
 
     def only(self, platform: str | None, backends: Sequence[str] = ()) -> "Plan":
         """The rows of `platform`, or of this machine's: those named, or all."""
-        name = platform or detect_host().platform
-        rows = {row.backend.name: row for row in self.matrix if row.platform.name == name}
-        if not rows:
-            known = sorted({row.platform.name for row in self.matrix})
-            raise UsageError(f"natives.csv has no row for {name}. {choices(name, known)}")
-        for backend in backends:
-            if backend not in rows:
-                raise UsageError(
-                    f"natives.csv has no {backend} row for {name}. {choices(backend, rows)}"
-                )
-        return replace(self, rows=[rows[key] for key in rows if key in (backends or rows)])
+        rows = chosen_rows(self.matrix, backends, platform)
+        if not backends:
+            name = platform or detect_host().platform
+            rows = [row for row in self.matrix if row.platform.name == name]
+        return replace(self, rows=rows)
 
     def job(self, row: Row) -> Job:
         source = prepare_source(self.recipes)

@@ -3,21 +3,22 @@
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from llama_build import cache, signing
+from llama_build.audit import check_wheels
+from llama_build.buildable import require_buildable
 from llama_build.core import core_wheel
-from llama_build.dependencies import dependency_wheels
 from llama_build.errors import BuildError
 from llama_build.files import copy_into, link_or_copy
-from llama_build.finish import native_wheel
+from llama_build.finish import finish, native_wheel
 from llama_build.matrix import Row
 from llama_build.progress import say
 from llama_build.release import cibw, fresh
 from llama_build.release.plan import Plan
-from llama_build.requirements import vendor_requirements
+from llama_build.selection import dependencies_of
 from llama_build.source import prepare_source
 from llama_build.source_archive import write_archive
 
@@ -43,7 +44,8 @@ def build(plan: Plan, row: Row, out: Path, *, cached: bool, direct: bool) -> Pat
         raise BuildError(
             f"{lack}\n  fix: install it, or add --direct to build as `llama-build wheel` does"
         )
-    # Neither a wrong signing setting nor a folder that cannot be made should cost a compile.
+    # What is missing or wrong should not be found out after the compile.
+    require_buildable(plan.job(row))
     signing.cache_key()
     out.mkdir(parents=True, exist_ok=True)
     own_cache = cache.cache_root()
@@ -55,7 +57,17 @@ def build(plan: Plan, row: Row, out: Path, *, cached: bool, direct: bool) -> Pat
             stack.enter_context(fresh.using(fresh.empty_cache(scratch)))
         if through_cibuildwheel:
             return copy_into(out, cibw.build(plan, row, own_cache))
-        return copy_into(out, native_wheel(plan.project, plan.job(row)))
+        wheel = native_wheel(plan.project, plan.job(row))
+        check_wheels(plan.project, [wheel], require_signatures=bool(signing.cache_key()))
+        return copy_into(out, wheel)
+
+
+def repair(plan: Plan, row: Row, compiled: Path, out: Path) -> Path:
+    """A wheel that fails the audit does not reach `out`."""
+    with tempfile.TemporaryDirectory() as scratch:
+        wheel = finish(plan.project, plan.job(row), compiled.resolve(), Path(scratch))
+        check_wheels(plan.project, [wheel], require_signatures=bool(signing.cache_key()))
+        return copy_into(out, wheel)
 
 
 def smoke(plan: Plan, row: Row, folder: Path, options: Sequence[str]) -> None:
@@ -69,18 +81,9 @@ def smoke(plan: Plan, row: Row, folder: Path, options: Sequence[str]) -> None:
     if absent := [path.name for path in ours if not path.is_file()]:
         raise BuildError(f"{folder} lacks {', '.join(absent)}\n  fix: build that first")
     with tempfile.TemporaryDirectory() as wheels:
-        gather([*ours, *dependencies(plan, [row])], Path(wheels))
+        gather([*ours, *dependencies_of(plan.project, [row])], Path(wheels))
         where = [f"--platform={row.platform.name}", f"--wheels={wheels}"]
         llama_build("smoke", row.backend.name, *where, *options)
-
-
-def dependencies(plan: Plan, rows: Sequence[Row]) -> Iterator[Path]:
-    metadata = plan.project.metadata
-    for row in rows:
-        for requirements in (metadata.texts("dependencies"), vendor_requirements(row)):
-            yield from dependency_wheels(
-                requirements, row.platform, metadata.text("requires-python")
-            )
 
 
 def gather(files: Sequence[Path], folder: Path) -> None:
