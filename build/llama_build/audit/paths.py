@@ -18,7 +18,9 @@ _CONTEXT = 8
 _START = r"(?:(?<![A-Za-z0-9_.~/\\})*@$%-])|(?<=-[IL])|(?<=file://))"
 _PART = r"""[^/\\\s"'<>|*?%${}:;,=]+"""
 # Upstream names its folders for settings and caches llama.cpp.
-_BUILT_FROM = r"(?<!/llama)\.(?:c|cc|cpp|cxx|cu|cuh|h|hpp|m|mm|rs|f|f90|o|obj|pdb)(?![\w./-])"
+_BUILT_FROM = (
+    r"(?!(?<=/llama)\.cpp)\.(?:c|cc|cpp|cxx|cu|cuh|h|hpp|m|mm|rs|f|f90|o|obj|pdb)(?![\w./-])"
+)
 _SHAPES = (
     # Somebody's home, and the work folders of pip, of macOS and of the usual build services.
     rf"/(?:home|Users)/{_PART}/",
