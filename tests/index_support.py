@@ -4,11 +4,14 @@ import base64
 import functools
 import hashlib
 import json
+import os
 import threading
 import zipfile
 from contextlib import contextmanager
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+
+import pytest
 
 from llama_build.index.publish import Options, publish
 
@@ -97,6 +100,12 @@ def make_release(folder, version="1.0.0", prefix="llama", rows=ROWS, **dependenc
 
 def index(wheel_dir, out, **options):
     return publish("llama", wheel_dir, out, Options(**options))
+
+
+@pytest.fixture(autouse=True)
+def no_fsync(monkeypatch):
+    """For a module that writes thousands of pages, which a busy disk takes minutes to flush."""
+    monkeypatch.setattr(os, "fsync", lambda _: None)
 
 
 def snapshot(folder):

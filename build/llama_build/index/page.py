@@ -84,7 +84,7 @@ def _ways(record: Record, offer: Offer) -> dict[str, str]:
     return ways | {
         "pinned": f"pip install -r {file}",
         "pip": f"pip install --index-url {_SITE}{FULL_VIEW}/ {wanted}",
-        "uv": f"uv pip install --index-url {_SITE}{FULL_VIEW}/ {wanted}",
+        "uv": f"uv pip install --default-index {_SITE}{FULL_VIEW}/ {wanted}",
         "offline": f"pip download --dest wheels -r {file}\n"
         f"pip install --no-index --find-links wheels {wanted}",
     }

@@ -4,17 +4,19 @@ pip cannot do this for us: whatever `--platform` says, it evaluates markers for 
 """
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
+from llama_build.errors import BuildError
 from llama_build.index.admission import belongs
 from llama_build.index.record import Offer, Record
 from llama_build.index.tags import Target
 from llama_build.index.wheels import Wheel, backend_of
+from llama_loader.text import explain
 
 
 def with_offers(record: Record) -> tuple[Record, list[tuple[Offer, str]]]:
@@ -40,9 +42,13 @@ def with_offers(record: Record) -> tuple[Record, list[tuple[Offer, str]]]:
     return replace(record, offers=tuple(offers)), lacking
 
 
-def needs(wheel: Wheel, extra: str, target: Target) -> Iterator[Requirement]:
+def _needs(wheel: Wheel, extra: str, target: Target) -> list[Requirement]:
     environment = {**target.environment(), "extra": extra}
-    return (r for r in wheel.requirements if not r.marker or r.marker.evaluate(environment))
+    try:
+        return [r for r in wheel.requirements if not r.marker or r.marker.evaluate(environment)]
+    except (ValueError, KeyError) as error:
+        headline = f"{wheel.filename} has a marker that cannot be evaluated: {error}"
+        raise BuildError(explain(headline, fix="use another version of that wheel")) from error
 
 
 def _target(native: Wheel, python: str) -> Target:
@@ -56,7 +62,7 @@ def _natives(record: Record, core: Wheel) -> dict[tuple[str, str], Wheel]:
     for native in sorted(natives, key=lambda wheel: (wheel.version == core.version, wheel.version)):
         extra = backend_of(record.prefix, native.name)
         if belongs(native, core):
-            asked = needs(core, extra, _target(native, "3.99"))
+            asked = _needs(core, extra, _target(native, "3.99"))
             if native.name in {canonicalize_name(requirement.name) for requirement in asked}:
                 found[native.platform, extra] = native
     return found
@@ -77,10 +83,10 @@ class _Search:
     native: Wheel
     python: str
     missing: str = ""
+    _options: dict[Requirement, list[Wheel] | None] = field(default_factory=dict)
 
     def run(self, extra: str) -> tuple[str, ...]:
-        chosen = {wheel.name: wheel for wheel in (self.core, self.native)}
-        found = self._meet([Requirement(f"{self.core.name}[{extra}]")], chosen, frozenset())
+        found = self._meet([Requirement(f"{self.core.name}[{extra}]")], {}, frozenset())
         return tuple(wheel.filename for wheel in (found or {}).values())
 
     def _meet(
@@ -92,23 +98,50 @@ class _Search:
         requirement, *rest = todo
         name = canonicalize_name(requirement.name)
         extras = {(name, extra) for extra in ("", *requirement.extras)} - done
-        target = _target(self.native, self.python)
-        for wheel in [chosen[name]] if name in chosen else self._candidates(name, target):
-            if requirement.url or not requirement.specifier.contains(
-                wheel.version, prereleases=True
-            ):
-                continue
-            more = [need for _, extra in sorted(extras) for need in needs(wheel, extra, target)]
-            if found := self._meet(rest + more, {**chosen, name: wheel}, done | extras):
-                return found
-        self.missing = self.missing or f"{requirement.name}{requirement.specifier}"
+        for wheel in self._viable(requirement) or ():
+            if chosen.get(name, wheel) is wheel:
+                more = self._needs(wheel, (extra for _, extra in extras))
+                if found := self._meet(rest + more, {**chosen, name: wheel}, done | extras):
+                    return found
+        self._note(requirement)
         return None
 
-    def _candidates(self, name: str, target: Target) -> list[Wheel]:
-        wheels = self.record.named(name)
+    def _viable(self, requirement: Requirement) -> list[Wheel] | None:
+        """The matching wheels whose own requirements can each be met; None inside a cycle.
+
+        Without this, one absent wheel would cost a try of every combination of all the others.
+        """
+        if requirement not in self._options:
+            self._options[requirement] = None
+            extras = ("", *requirement.extras)
+            self._options[requirement] = [
+                wheel
+                for wheel in self._candidates(canonicalize_name(requirement.name))
+                if not requirement.url
+                and requirement.specifier.contains(wheel.version, prereleases=True)
+                and all(self._viable(need) != [] for need in self._needs(wheel, extras))
+            ]
+            if not self._options[requirement]:
+                self._note(requirement)
+        return self._options[requirement]
+
+    def _note(self, requirement: Requirement) -> None:
+        self.missing = self.missing or f"{requirement.name}{requirement.specifier}"
+
+    def _needs(self, wheel: Wheel, extras: Iterable[str]) -> list[Requirement]:
+        target = _target(self.native, self.python)
+        return [need for extra in sorted(extras) for need in _needs(wheel, extra, target)]
+
+    def _candidates(self, name: str) -> list[Wheel]:
+        if given := [wheel for wheel in (self.core, self.native) if wheel.name == name]:
+            return given
+        wheels, target = self.record.named(name), _target(self.native, self.python)
         if backend_of(self.record.prefix, name):
             wheels = [wheel for wheel in wheels if wheel.platform == self.native.platform]
             return sorted(wheels, key=lambda wheel: wheel.version != self.native.version)
-        wheels = [wheel for wheel in wheels if target.fit(wheel)]
-        wheels.sort(key=lambda wheel: (wheel.version, not wheel.suits_any_python), reverse=True)
-        return sorted(wheels, key=lambda w: (-target.fit(w), w.version.is_prerelease))
+        fit = {wheel: target.fit(wheel) for wheel in wheels}
+        return sorted(
+            filter(fit.get, wheels),
+            key=lambda w: (fit[w], not w.version.is_prerelease, w.version, not w.suits_any_python),
+            reverse=True,
+        )
