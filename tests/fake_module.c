@@ -6,7 +6,6 @@
 #define _GNU_SOURCE
 #include "ggml-backend-impl.h"
 
-#include <dlfcn.h>
 #include <libgen.h>
 #include <math.h>
 #include <signal.h>
@@ -14,6 +13,16 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#ifdef _WIN32
+#include <windows.h>
+#define pause() Sleep(INFINITE)
+#define getpid() (int) GetCurrentProcessId()
+#define EXPORT __declspec(dllexport)
+#else
+#include <dlfcn.h>
+#define EXPORT
+#endif
 
 #ifndef API_VERSION
 #define API_VERSION GGML_BACKEND_API_VERSION
@@ -49,11 +58,18 @@ static void shout(int megabytes) {
 }
 
 static void leave_grandchild(void) {
+#ifdef _WIN32
+    PROCESS_INFORMATION process;
+    STARTUPINFOA startup = {sizeof startup};
+    if (!CreateProcessA(NULL, strdup(getenv("SLEEPER")), NULL, NULL, TRUE, 0, NULL, NULL, &startup, &process)) abort();
+    int pid = process.dwProcessId;
+#else
     pid_t pid = fork();
     if (pid == 0) {
         sleep(900);
         _exit(0);
     }
+#endif
     FILE * file = fopen(STATE "/grandchild", "w");
     fprintf(file, "%d\n", pid);
     fclose(file);
@@ -63,10 +79,16 @@ __attribute__((constructor)) static void opened(int argc, char ** argv) {
     FILE * file = fopen(STATE "/behaviour", "r");
     if (fscanf(file, "%63s", behaviour) != 1) abort();
     fclose(file);
+#ifdef _WIN32
+    bool in_python = strstr(GetCommandLineA(), " probe ");
+    const char * program = strstr(GetCommandLineA(), "llama-probe.exe") ? "llama-probe" : "other";
+#else
     bool in_python = false;
     for (int i = 0; i < argc; i++) in_python |= strcmp(argv[i], "probe") == 0;
+    const char * program = basename(strdup(argv[0]));
+#endif
     file = fopen(STATE "/opened", "a");
-    fprintf(file, "%d %s\n", getpid(), in_python ? "child.py" : basename(strdup(argv[0])));
+    fprintf(file, "%d %s\n", getpid(), in_python ? "child.py" : program);
     fclose(file);
 
     if (does("abort-on-opening")) abort();
@@ -78,7 +100,11 @@ static enum ggml_status compute(ggml_backend_t backend, struct ggml_cgraph * gra
     if (does("abort")) GGML_ABORT("error: no kernel image is available");
     if (does("abort-for-memory")) GGML_ABORT("error: out of memory");
     if (does("exit")) exit(0);
+#ifdef _WIN32
+    if (does("fault")) *(volatile int *) NULL = 0;
+#else
     if (does("killed")) raise(SIGKILL);
+#endif
     if (does("chatter")) shout(8);
     while (does("flood")) shout(1);
     while (does("hang") || does("grandchild-and-hang")) pause();
@@ -138,14 +164,21 @@ static size_t device_count(ggml_backend_reg_t reg) { return does("no-device") ? 
 static ggml_backend_dev_t device_at(ggml_backend_reg_t reg, size_t index) { return &gpus[index].device; }
 
 static ggml_backend_reg_t baseline_cpu(void) {
+#ifdef _WIN32
+    wchar_t path[4096];
+    GetModuleFileNameW(GetModuleHandleW(L"ggml-base.dll"), path, 4000);
+    wcscpy(wcsrchr(path, L'\\'), L"\\ggml-cpu-x64.dll");
+    return ((ggml_backend_init_t) GetProcAddress(LoadLibraryW(path), "ggml_backend_init"))();
+#else
     Dl_info base;
     char path[4096];
     dladdr(ggml_init, &base);
     snprintf(path, sizeof path, "%s/libggml-cpu-x64.so", dirname(strdup(base.dli_fname)));
     return ((ggml_backend_init_t) dlsym(dlopen(path, RTLD_NOW), "ggml_backend_init"))();
+#endif
 }
 
-ggml_backend_reg_t ggml_backend_init(void) {
+EXPORT ggml_backend_reg_t ggml_backend_init(void) {
     if (cpu) return &registry;
     cpu = baseline_cpu();
     registry = (struct ggml_backend_reg){API_VERSION, {registry_name, device_count, device_at}};

@@ -27,6 +27,11 @@ class Catalog:
         wanted = (platform, backend)
         return next((row for row in self.rows if (row["platform"], row["backend"]) == wanted), None)
 
+    def platforms_of(self, backend: str) -> set[str]:
+        """Where it has a wheel of its own, or ships in the library set."""
+        rows = (row for row in self.rows if backend in (row["backend"], *row.get("bundled", ())))
+        return {row["platform"] for row in rows}
+
     def is_optin(self, backend: str, platform: str) -> bool:
         return bool((self.row(platform, backend) or {}).get("optin"))
 

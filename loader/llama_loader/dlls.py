@@ -21,13 +21,14 @@ def system_folder() -> Path:
 
 
 def path_folders() -> list[Path]:
-    """PATH, where vendors' installers put their runtimes, without the working directory."""
+    """PATH, where vendors' installers put their runtimes, without the working directory and
+    the system's own folder."""
     entries = (entry.strip('" ') for entry in os.environ.get("PATH", "").split(os.pathsep))
-    here = os.path.normcase(os.path.realpath("."))
+    left_out = {os.path.normcase(os.path.realpath(path)) for path in (".", system_folder())}
     return [
         Path(entry)
         for entry in entries
-        if Path(entry).is_absolute() and os.path.normcase(os.path.realpath(entry)) != here
+        if Path(entry).is_absolute() and os.path.normcase(os.path.realpath(entry)) not in left_out
     ]
 
 

@@ -83,7 +83,7 @@ def _check_names(survey: Survey) -> None:
         if name not in catalog.backends:
             valid = sorted({*catalog.backends, *found})
             raise NativesError(f"There is no backend {name!r}. {choices(name, valid)}")
-        if not catalog.row(platform, name) and any(row["backend"] == name for row in catalog.rows):
+        if catalog.platforms_of(name) and platform not in catalog.platforms_of(name):
             headline = f"{name} was requested, but no {name} build exists for {platform}."
             raise NativesError(
                 explain(headline, fix=f"choose from: {', '.join(['cpu', *sorted(found)])}")
@@ -92,7 +92,8 @@ def _check_names(survey: Survey) -> None:
             headline = f"{name} was requested, but the natives directory does not hold it."
             raise NativesError(explain(headline, directory=directory, fix=survey.mend(name)))
         headline = f"{name} was requested, but it is not installed."
-        raise NativesError(explain(headline, fix=catalog.install_command(name)))
+        fix = catalog.install_command(name) if catalog.row(platform, name) else survey.mend(name)
+        raise NativesError(explain(headline, fix=fix))
 
 
 def _complaints(survey: Survey, decisions: tuple[Decision, ...]) -> tuple[list[str], list[str]]:

@@ -150,16 +150,21 @@ def _hidden(
         return None
     fix = f"name {module.name} in LLAMA_NATIVES_BACKENDS"
     known = [survey.catalog.facts(name, survey.host.platform) for name in survey.catalog.backends]
-    for facts in (*known, *(other.facts for other in survey.modules)):
+    installed = [other.facts for other in survey.modules]
+    for facts in (*known, *installed):
         if not _is_made_by(facts, device):
             continue
+        # ROCm also obeys CUDA's variable. Without ROCm, whoever set it meant NVIDIA's GPUs.
+        borrowed = {
+            n for f in known if f.family != facts.family for n in f.visibility_variables[:1]
+        }
         # Where the vendor's backend runs, it has taken all that the variable shows. Otherwise its
         # numbering is unknown, so only a list of all of the vendor's devices is safe.
         is_served = any(decision.module.facts.family == facts.family for decision in loaded)
         count = sum(_is_made_by(facts, sibling) for sibling in siblings)
         for name in facts.visibility_variables:
             value = survey.environ.get(name)
-            if value is None:
+            if value is None or (name in borrowed and facts not in installed):
                 continue
             if is_served or _hides_all(value):
                 return Defect("filtered", f"{name} hides {device.description}", fix)

@@ -17,7 +17,7 @@ from llama_loader.facts import Dependency
 from llama_loader.found import Defect, Module
 from llama_loader.pe import PeError, read_pe
 
-_SYSTEM = "System32, PATH" if sys.platform == "win32" else "the system library path"
+_SYSTEM = "PATH, System32" if sys.platform == "win32" else "the system library path"
 # A symbol or a symbol version that the library set should have.
 _OURS = re.compile(r"(?:^|[\s`'])(?:_Z\d+|_)?(?:ggml|gguf|(?:de)?quantize|LLAMA)_")
 
@@ -35,7 +35,10 @@ def with_vendor_libraries(module: Module, roots: Sequence[Path]) -> Module:
         searched[dependency.library] = tuple(filter(os.path.isdir, folders))
         # Upstream's archives keep the vendor's runtime beside the module.
         places = [*searched[dependency.library], module.path.parent]
-        if sys.platform == "win32" and not dlls.find(dependency.library, [dlls.system_folder()]):
+        # A driver may leave a copy of the runtime in System32 that the rest of it does not fit.
+        if sys.platform == "win32" and (
+            dependency.folders or not dlls.find(dependency.library, [dlls.system_folder()])
+        ):
             places += dlls.path_folders()
         if path := next(filter(os.path.isfile, (p / dependency.library for p in places)), None):
             libraries.append(path)

@@ -85,7 +85,9 @@ def test_a_bad_setting_is_named(name, value):
 
 
 def test_a_misspelt_name_lists_the_valid_ones(directory):
-    assert "Did you mean vulkan? Valid: cpu, cuda12," in plan(directory, backends="vulcan").error
+    error = plan(directory, backends="vulcan").error
+    assert "Did you mean vulkan? Valid: " in error
+    assert "cpu, cuda12," in error
     assert "Did you mean haswell? Valid: x64, sse42," in plan(directory, cpu="haswel").error
 
 

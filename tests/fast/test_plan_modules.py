@@ -30,7 +30,7 @@ def plan(environ=None, host=LINUX, settings=None, **outcomes):
             verdicts[Path(name)] = Verdict(Defect(outcome, f"it is {outcome}", "mend it"))
         else:
             devices = (
-                Device(f"{PREFIXES[name]}{index}", description, name, "gpu", 1, address)
+                Device(f"{PREFIXES.get(name, name)}{index}", description, name, "gpu", 1, address)
                 for index, (description, address) in enumerate(outcome)
             )
             verdicts[Path(name)] = Verdict(None, tuple(devices))
@@ -86,6 +86,13 @@ def test_a_named_module_whose_gpus_are_hidden_is_an_error():
 def test_vulkan_adds_nothing_to_the_gpus_that_cuda_was_shown():
     result = plan({"CUDA_VISIBLE_DEVICES": "1"}, cuda13=[SECOND], vulkan=[FIRST, SECOND, RADEON])
     assert (devices(result), result.warnings) == (["CUDA0", "Vulkan2"], ())
+
+
+def test_cudas_variable_hides_an_amd_gpu_only_where_rocm_obeys_it():
+    hidden = {"CUDA_VISIBLE_DEVICES": ""}
+    assert devices(plan(hidden, vulkan=[RADEON])) == ["Vulkan0"]
+    assert devices(plan(hidden, rocm=[RADEON], vulkan=[RADEON])) == []
+    assert devices(plan({"ROCR_VISIBLE_DEVICES": ""}, vulkan=[RADEON])) == []
 
 
 @pytest.mark.parametrize("value", ["0,1", "1, 0", "0,1,2,3"])

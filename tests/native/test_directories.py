@@ -141,7 +141,7 @@ def test_nothing_is_opened_from_the_working_directory(cpu_environment, natives_d
         llama.capi.llama_backend_init()
         llama.Model(sys.argv[1], threads=1).generate("a", max_tokens=1)
         if sys.argv[2:]:
-            llama.capi.ggml_backend_load_all()
+            llama.capi.ggml_backend_load_all_from_path(b".")
     """
     cpu_environment.run(code, tiny_model, **options)
     cpu_environment.run(code, tiny_model, "ask ggml to search", status=42, **options)

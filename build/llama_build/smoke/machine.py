@@ -1,0 +1,121 @@
+"""Something that runs a platform's programs: this machine, or an emulator on it."""
+
+import ctypes
+import os
+import platform
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from llama_build.errors import BuildError
+from llama_build.process import excerpt
+from llama_loader.cpu_reports import sysctl
+from llama_loader.host import detect_host
+
+# They would point the smoke at other natives than those under test.
+_FOREIGN_PREFIXES = ("LLAMA_NATIVES_", "LLAMA_ARG_", "GGML_BACKEND_", "PYTHON", "PIP_")
+_LONGEST_SECONDS = 3600
+
+
+class OutOfReach(Exception):
+    """This machine can take the row no further, through no fault of the row. The text says why."""
+
+
+@dataclass(frozen=True)
+class Machine:
+    """`prefix` starts a program on it; `variant` is what the loader must choose there."""
+
+    name: str
+    python: str = ""
+    emulated: bool = False
+    prefix: tuple[str, ...] = ()
+    environment: Mapping[str, str] = field(default_factory=dict)
+    drive: str = ""
+    byte_order: str = sys.byteorder
+    variant: str = ""
+
+    def path(self, path: Path) -> str:
+        """An absolute path of ours, as its programs spell it."""
+        return self.drive + str(path).replace("/", "\\") if self.drive else str(path)
+
+    def command(self, *words: str | Path) -> list[str]:
+        return [*self.prefix, *(self.path(w) if isinstance(w, Path) else w for w in words)]
+
+    def variables(self, added: Mapping[str, str | Path]) -> dict[str, str]:
+        kept = {n: text for n, text in os.environ.items() if not n.startswith(_FOREIGN_PREFIXES)}
+        spelled = {n: self.path(v) if isinstance(v, Path) else v for n, v in added.items()}
+        return {**kept, **self.environment, **spelled}
+
+    def run(
+        self,
+        title: str,
+        *words: str | Path,
+        cwd: Path | None = None,
+        env: Mapping[str, str | Path] | None = None,
+        check: bool = True,
+    ) -> "subprocess.CompletedProcess[str]":
+        """`title` completes the sentence "... failed"."""
+        command, variables = self.command(*words), self.variables(env or {})
+        # Files rather than pipes, which an emulator's background services would keep open.
+        with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as errors:
+            try:
+                status = subprocess.call(
+                    command,
+                    cwd=cwd,
+                    env=variables,
+                    stdin=subprocess.DEVNULL,
+                    stdout=out,
+                    stderr=errors,
+                    timeout=_LONGEST_SECONDS,
+                )
+            except subprocess.TimeoutExpired as error:
+                raise BuildError(f"{title} did not end in {_LONGEST_SECONDS} s") from error
+            except OSError as error:
+                raise BuildError(f"{title} failed: cannot start {command[0]}: {error}") from error
+            out.seek(0)
+            errors.seek(0)
+            stdout, stderr = (file.read().decode(errors="replace") for file in (out, errors))
+        if status and check:
+            lines = excerpt((stdout + stderr).splitlines())
+            raise BuildError(f"{title} failed with status {status}:\n{lines}")
+        return subprocess.CompletedProcess(command, status, stdout, stderr)
+
+
+def this_machine() -> Machine:
+    emulator = _emulator_above()
+    return Machine(emulator or _cpu_name(), sys.executable, emulated=bool(emulator))
+
+
+def _emulator_above() -> str:
+    """What this very process is emulated by, as in a container of another architecture."""
+    architecture = detect_host().architecture
+    if sys.platform == "win32":
+        if hasattr(ctypes.WinDLL("ntdll"), "wine_get_version"):
+            return "wine"
+        is_arm = os.environ.get("PROCESSOR_IDENTIFIER", "").startswith("ARM")
+        return "Windows on Arm" if is_arm and architecture != "arm64" else ""
+    if sys.platform == "darwin":
+        return "Rosetta" if sysctl("sysctl.proc_translated") else ""
+    real = _read("/proc/sys/kernel/arch").strip()
+    if not real and re.search("GenuineIntel|AuthenticAMD", _read("/proc/cpuinfo")):
+        real = "x86_64"
+    return f"an emulator on {real}" if real not in ("", architecture) else ""
+
+
+def _cpu_name() -> str:
+    if sys.platform == "darwin":
+        command = ("sysctl", "-n", "machdep.cpu.brand_string")
+        return Machine("").run("asking for the CPU's name", *command).stdout.strip()
+    model = re.search(r"(?m)^model name\s*: (.+)", _read("/proc/cpuinfo"))
+    return model[1] if model else platform.processor() or platform.machine()
+
+
+def _read(path: str) -> str:
+    with suppress(OSError):
+        return Path(path).read_text(encoding="ascii", errors="replace")
+    return ""

@@ -1,0 +1,176 @@
+"""The smoke itself: install, `doctor` and generate, then the same from a natives directory."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from llama_build.errors import BuildError
+from llama_build.job import Job
+from llama_build.progress import say
+from llama_build.smoke.machine import Machine, OutOfReach
+from llama_build.smoke.reference import TOKENS, Reference
+from llama_build.tables import Table
+
+DIRECTORY = "natives dír 模型"
+
+_GENERATE = """
+import json, sys, llama
+with open(sys.argv[2], encoding="ascii") as file:
+    cases = json.load(file)
+options = {"max_tokens": int(sys.argv[3]), "temperature": 0}
+with llama.Model(sys.argv[1], context=256, threads=1) as model:
+    texts = [
+        model.chat([{"role": "user", "content": case["prompt"]}], **options)
+        if case["kind"] == "chat"
+        else model.generate(case["prompt"], **options)
+        for case in cases
+    ]
+    devices = [d for d in llama.load().devices if d.name in model.devices and d.backend != "cpu"]
+print(json.dumps({"texts": texts, "devices": [[d.backend, d.description] for d in devices]}))
+"""
+
+
+@dataclass(frozen=True)
+class Pass:
+    """Where the text came from."""
+
+    place: str
+    emulated: bool
+
+
+class Installation:
+    """A virtual environment of the machine's own Python, filled by pip running on that Python."""
+
+    def __init__(self, machine: Machine, folder: Path, wheels: Path, requirement: str) -> None:
+        self.folder = folder
+        self.settings: dict[str, str | Path] = {"LLAMA_NATIVES_CACHE": folder / "verdicts"}
+        venv = ("-I", "-m", "venv", "--without-pip", folder / "venv")
+        machine.run("making a virtual environment", Path(machine.python), *venv)
+        windows = folder / "venv/Scripts/python.exe"
+        self.python = windows if windows.exists() else folder / "venv/bin/python"
+        spec = find_spec("pip")
+        if not (spec and spec.origin):
+            raise ModuleNotFoundError(name="pip")
+        # What `pip --python` starts, which cannot go through an emulator itself.
+        pip = Path(spec.origin).with_name("__pip-runner__.py")
+        options = ("--isolated", "--disable-pip-version-check", "--no-cache-dir", "--no-compile")
+        source = ("--no-index", "--find-links", wheels)
+        self.run(
+            machine, f"installing {requirement}", pip, "install", *options, *source, requirement
+        )
+
+    def run(self, machine: Machine, title: str, *words: str | Path, check: bool = True) -> str:
+        command, title = (self.python, "-I", *words), f"{title} on {machine.name}"
+        result = machine.run(title, *command, cwd=self.folder, env=self.settings, check=check)
+        return result.stdout if result.stdout or check else result.stderr
+
+
+class Trial:
+    """`software` is the backend's table of recipes/software-devices.toml."""
+
+    def __init__(
+        self, job: Job, reference: Reference, software: Table, place: Installation
+    ) -> None:
+        self._job, self._reference, self._software, self._place = job, reference, software, place
+        self._module = job.row.backend.name if job.row.backend.kind == "module" else ""
+
+    def run(self, machines: Sequence[Machine]) -> list[Pass]:
+        """Emulation is slow, so each further CPU model generates once, from the directory."""
+        place, first = self._place, machines[0]
+        place.settings["LLAMA_NATIVES_PROBE_TIMEOUT"] = "600"
+        if self._module:
+            place.settings["LLAMA_NATIVES_BACKENDS"] = self._module
+        try:
+            report = self._doctor(first, "sys.path", "--verify")
+        except OutOfReach:
+            if not self._software.settings("environment"):
+                raise
+            place.settings |= self._software.settings("environment")
+            report = self._doctor(first, "sys.path", "--verify")
+        passes = [self._generate(first, report)]
+        directory = place.folder / DIRECTORY
+        place.run(first, "llama export", "-m", "llama", "export", directory)
+        place.settings["LLAMA_NATIVES_DIR"] = directory
+        for machine in machines[1:] or machines:
+            passes.append(self._generate(machine, self._doctor(machine, "directory")))
+        return passes
+
+    def _doctor(self, machine: Machine, origin: str, *options: str) -> dict[str, Any]:
+        words = ("-m", "llama", "doctor", "--json", *options)
+        report = _parse(self._place.run(machine, "llama doctor", *words, check=False), "doctor")
+        if origin == "sys.path":
+            self._check_reach(machine, report["backends"])
+        if not report["ok"]:
+            raise BuildError("\n".join([f"doctor fails on {machine.name}:", *report["problems"]]))
+        library = report["library"]
+        expected = {"origin": origin, "build_id": self._job.build_id}
+        if machine.variant in self._job.variants:
+            expected["cpu_variant"] = machine.variant
+        elif machine.variant and self._job.variants:
+            raise BuildError(f"{machine.name} should get {machine.variant}, which is no variant")
+        for key, value in expected.items():
+            if library[key] != value:
+                raise BuildError(f"on {machine.name}, the {key} is {library[key]} and not {value}")
+        return report
+
+    def _check_reach(self, machine: Machine, backends: Sequence[Mapping[str, Any]]) -> None:
+        """A machine may lack the device or its driver. Whatever else is missing is a failure."""
+        facts = self._job.row.backend.facts_on(self._job.row.platform)
+        absences = [
+            f"{d.library} was not found".lower() for d in facts.dependencies if not d.requirement
+        ]
+        for entry in (entry for entry in backends if entry["name"] == self._module):
+            if entry["status"] == "no-device":
+                raise OutOfReach(f"it opened, and found no device on {machine.name}")
+            if entry["status"] == "missing-dependency" and entry["reason"].lower() in absences:
+                raise OutOfReach(f"it installed, and {entry['reason']} on {machine.name}")
+            if entry["status"] == "unprobed" and machine.emulated:
+                raise OutOfReach(f"it installed, and {machine.name} could start no probe")
+
+    def _generate(self, machine: Machine, report: Mapping[str, Any]) -> Pass:
+        listed = [d for entry in report["backends"] for d in entry["devices"]]
+        cases = self._reference.cases(few=machine.emulated or self._is_software(listed))
+        script, prompts = (self._place.folder / name for name in ("generate.py", "cases.json"))
+        script.write_text(_GENERATE, encoding="ascii")
+        prompts.write_text(json.dumps(cases), encoding="ascii")
+        model, variant = self._reference.model(machine.byte_order), report["library"]["cpu_variant"]
+        say(f"generating on {machine.name} with {variant}, from {report['library']['directory']}")
+        output = self._place.run(machine, "generating", script, model, prompts, str(TOKENS))
+        result = _parse(output, "generating")
+        for case, text in zip(cases, result["texts"], strict=True):
+            compare(machine, case, text)
+        devices = [description for _, description in result["devices"]]
+        if self._module and self._module not in (backend for backend, _ in result["devices"]):
+            raise BuildError(
+                f"{self._module} loaded on {machine.name}, and the model did not use it"
+            )
+        emulated = machine.emulated or self._is_software(devices)
+        if self._module:
+            return Pass(f"{', '.join(devices)} on {machine.name}", emulated)
+        return Pass(f"{machine.name} ({', '.join([variant, *devices])})", emulated)
+
+    def _is_software(self, devices: Sequence[str]) -> bool:
+        parts = self._software.texts("descriptions")
+        return any(part.lower() in device.lower() for part in parts for device in devices)
+
+
+def compare(machine: Machine, case: Mapping[str, str], text: str) -> None:
+    if text != case["text"]:
+        raise BuildError(
+            f"on {machine.name}, the text is not the reference\n"
+            f"  prompt:    {case['prompt']!r}\n"
+            f"  expected:  {case['text']!r}\n"
+            f"  generated: {text!r}\n"
+            "  fix: if you gave --model, it must be SmolLM2-135M-Instruct in F16"
+        )
+
+
+def _parse(output: str, title: str) -> dict[str, Any]:
+    try:
+        document: dict[str, Any] = json.loads(output)
+    except ValueError:
+        raise BuildError(f"{title} gave no result:\n{output[-2000:]}") from None
+    return document
