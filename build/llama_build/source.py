@@ -46,13 +46,13 @@ class Source:
 def prepare_source(recipes: Recipes, origin: str = "", patches: Path | None = None) -> Source:
     """The pinned source, or `origin` (a folder, a tar archive or `git+URL@COMMIT`), with our
     patches applied and then those in the folder `patches`."""
-    ours, own = our_patches(recipes), _own_patches(patches)
+    pin, ours, own = recipes.upstream, our_patches(recipes), _own_patches(patches)
     if not origin:
-        source = patch_pinned(recipes.upstream, pinned_tree(recipes), [*ours, *own])
+        source = patch_pinned(pin, pinned_tree(recipes), [*ours, *own])
         return replace(source, is_pinned=not own)
     if match := GIT_SOURCE.fullmatch(origin):
         commit = match["commit"]
-        return _patch_other(from_git(match["url"], commit), commit, commit, ours, own)
+        return _patch_other(pin, from_git(match["url"], commit), commit, commit, ours, own)
     path = Path(origin).expanduser().resolve()
     tree = unpack(path) if path.is_file() else path
     if not trees.is_llama_tree(tree):
@@ -61,14 +61,14 @@ def prepare_source(recipes: Recipes, origin: str = "", patches: Path | None = No
             "CMakeLists.txt), an archive of one, or git+URL@COMMIT with the full commit"
         )
     note = read_note(tree)
-    if note and (source := _as_pinned(recipes.upstream, tree, note, ours, own)):
+    if note and (source := _as_pinned(pin, tree, note, ours, own)):
         return source
     commit = note.commit if note else trees.commit_of(tree)
     identity = f"{commit}+{digest_of(tree, trees.own_files(tree))}"
     if not note:
-        return _patch_other(tree, commit, identity, ours, own)
+        return _patch_other(pin, tree, commit, identity, ours, own)
     say(f"note: {origin} differs from this release's source, and is built as it is")
-    source = _patch_other(tree, commit, identity, [], own)
+    source = _patch_other(pin, tree, commit, identity, [], own)
     return replace(source, patches=note.patches + source.patches)
 
 
@@ -105,24 +105,37 @@ def _hashes(patches: Sequence[Path]) -> tuple[tuple[str, str], ...]:
 
 
 def _patch_other(
-    pristine: Path, commit: str, identity: str, ours: Sequence[Path], own: Sequence[Path]
+    upstream: Upstream,
+    pristine: Path,
+    commit: str,
+    identity: str,
+    ours: Sequence[Path],
+    own: Sequence[Path],
 ) -> Source:
-    """A fork or a later upstream may already hold one of our patches."""
+    """Another commit may already hold one of our patches, or have no place for an optional one."""
 
     def fill(folder: Path) -> None:
         trees.copy_tree(pristine, folder / "tree")
+        (folder / "left-out").mkdir()
         for patch in (*ours, *own):
             try:
                 trees.apply_patch(patch, folder / "tree")
             except ProgramError:
-                if patch in own or not trees.holds_patch(patch, folder / "tree"):
+                if patch in ours and trees.holds_patch(patch, folder / "tree"):
+                    say(f"note: the source already holds {patch.name}")
+                elif patch in ours and patch.name in upstream.optional_patches:
+                    (folder / "left-out" / patch.name).touch()
+                else:
                     raise
-                say(f"note: the source already holds {patch.name}")
 
-    hashes = _hashes([*ours, *own])
-    name = cache.key(identity, hashes, "")
-    tree = cache.entry(cache.cache_root() / "sources" / name, fill) / "tree"
-    return Source(tree, commit, trees.version_of(tree), identity, hashes)
+    # The last part keeps these apart from the pinned source, which never lacks a patch.
+    name = cache.key(identity, _hashes([*ours, *own]), upstream.optional_patches)
+    folder = cache.entry(cache.cache_root() / "sources" / name, fill)
+    left_out = [patch for patch in ours if (folder / "left-out" / patch.name).exists()]
+    for patch in left_out:
+        say(f"warning: building without {patch.name}, which does not fit this source")
+    hashes = _hashes([patch for patch in (*ours, *own) if patch not in left_out])
+    return Source(folder / "tree", commit, trees.version_of(folder / "tree"), identity, hashes)
 
 
 def _as_pinned(

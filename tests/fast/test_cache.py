@@ -50,3 +50,16 @@ def test_an_interrupted_write_leaves_the_old_file(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         write_half()
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_an_entry_that_cannot_move_is_filled_again_at_its_new_path(tmp_path):
+    def fill(folder):
+        (folder / "prefix").write_text(str(folder))
+
+    cache.entry(tmp_path / "old/tool", fill, movable=False)
+    (tmp_path / "link").symlink_to("old")
+    cache.entry(tmp_path / "link/tool", pytest.fail, movable=False)
+    (tmp_path / "old").rename(tmp_path / "new")
+    moved = cache.entry(tmp_path / "new/tool", fill, movable=False)
+    assert (moved / "prefix").read_text() == str(moved)
+    cache.entry(moved, pytest.fail, movable=False)

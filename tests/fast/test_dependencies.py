@@ -1,39 +1,88 @@
-import re
+"""Other people's wheels, from a folder that stands in for the package index."""
+
 import sys
 import zipfile
 
 import pytest
 
+from index_support import make_wheel
+from llama_build import network
 from llama_build.dependencies import dependency_wheels
 from llama_build.errors import BuildError
 from llama_build.recipes import read_recipes
-from support import CHECKOUT
+from llama_build.targets import compatible_tags
+from support import CHECKOUT, run
 
-PLATFORM = read_recipes(CHECKOUT / "recipes").platforms["linux-x86_64"]
-RUNNING = "{}{}".format(*sys.version_info)
-OTHER = "312" if RUNNING != "312" else "311"
-
-
-def publish(index, python):
-    name = f"part-1-cp{python}-cp{python}-manylinux2014_x86_64.whl"
-    with zipfile.ZipFile(index / name, "w") as wheel:
-        wheel.writestr("part-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: part\nVersion: 1")
-        wheel.writestr("part-1.dist-info/WHEEL", "Wheel-Version: 1.0")
-    return name
+PLATFORMS = read_recipes(CHECKOUT / "recipes").platforms
+RUNNING = "{}.{}".format(*sys.version_info)
+OTHER = "3.12" if RUNNING != "3.12" else "3.11"
 
 
-def test_a_wheel_that_could_not_be_had_is_asked_for_again(tmp_path, monkeypatch, capsys):
+@pytest.fixture
+def index(tmp_path, monkeypatch):
     monkeypatch.setenv("LLAMA_BUILD_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
+    return tmp_path
 
-    def fetched():
-        return {wheel.name for wheel in dependency_wheels(["part"], PLATFORM, ">=3.10")}
 
+def compiled(index, name, python, platform="manylinux2014_x86_64", **options):
+    cpython = f"cp{python.replace('.', '')}"
+    return make_wheel(index, name, "1", f"{cpython}-{cpython}-{platform}", **options).name
+
+
+def fetched(requirement, platform, *pythons):
+    unwanted = {f"3.{minor}" for minor in range(10, 30)} - set(pythons)
+    allowed = ",".join(f"!={python}" for python in unwanted)
+    return {w.name: w for w in dependency_wheels([requirement], PLATFORMS[platform], allowed)}
+
+
+def test_a_wheel_that_could_not_be_had_is_asked_for_again(index, capsys):
+    arguments = "part", "linux-x86_64", RUNNING, OTHER
     with pytest.raises(BuildError, match="No matching distribution"):
-        fetched()
-    ours = publish(tmp_path, RUNNING)
-    assert fetched() == {ours}
-    assert re.search(rf"no wheels of part for Python .*3\.{OTHER[1:]}", capsys.readouterr().err)
-    other = publish(tmp_path, OTHER)
-    assert fetched() == {ours, other}
+        fetched("part", "linux-x86_64", RUNNING)
+    ours = compiled(index, "part", RUNNING)
+    with network.offline("the command"), pytest.raises(BuildError, match="the command"):
+        fetched("part", "linux-x86_64", OTHER)
+    assert set(fetched(*arguments)) == {ours}
+    with network.offline("the command"):
+        assert set(fetched(*arguments)) == {ours}
+    assert capsys.readouterr().err.count(f"no wheels of part for Python {OTHER} on") == 2
+    other = compiled(index, "part", OTHER)
+    assert set(fetched(*arguments)) == {ours, other}
+
+
+def test_markers_are_those_of_the_target_and_a_gap_is_named(index, capsys):
+    requires = [
+        "here; sys_platform == 'linux'",
+        f"now; python_version == '{RUNNING}'",
+        "optional; extra == 'more'",
+        f"there; os_name == 'nt' and platform_machine == 'AMD64' and python_version == '{OTHER}'",
+        "absent>=2; platform_system == 'Windows'",
+    ]
+    top = make_wheel(index, "top", "1", requires=requires).name
+    there = compiled(index, "there", OTHER, "win_amd64")
+    assert set(fetched("top", "windows-x86_64", OTHER)) == {top, there}
+    notes = capsys.readouterr().err
+    assert notes.count("note:") == 1
+    assert f"no wheels of absent>=2 for Python {OTHER} on windows-x86_64" in notes
+
+
+def test_markupsafe_without_a_wheel_comes_without_its_extension(index):
+    files = {"markupsafe/__init__.py": "escape = str\n", "markupsafe/_speedups.cpython-310.so": ""}
+    compiled(index, "markupsafe", "3.10", files=files)
+    real = compiled(index, "markupsafe", "3.12", "manylinux2014_s390x")
+    wheels = fetched("MarkupSafe", "linux-s390x", "3.11", "3.12")
+    pure = wheels["markupsafe-1-py3-none-manylinux_2_28_s390x.whl"]
+    assert set(wheels) == {pure.name, real}
+    with zipfile.ZipFile(pure) as wheel:
+        assert [name for name in wheel.namelist() if "dist-info" not in name] == [min(files)]
+    # Unpacking checks every file against RECORD.
+    run(sys.executable, "-m", "wheel", "unpack", pure, "--dest", index / "unpacked")
+
+
+def test_older_linux_tags_are_named_too():
+    assert "musllinux_1_1_aarch64" in compatible_tags("musllinux_1_2_aarch64")
+    tags = compatible_tags("manylinux_2_28_s390x")
+    assert {"manylinux_2_17_s390x", "manylinux2014_s390x"} < set(tags)
+    assert "manylinux_2_29_s390x" not in tags

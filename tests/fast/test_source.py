@@ -10,7 +10,7 @@ import pytest
 
 from llama_build.errors import BuildError
 from llama_build.recipes import read_recipes
-from llama_build.source import prepare_source
+from llama_build.source import our_patches, prepare_source
 from support import CHECKOUT, run
 
 PATCH = "--- a/include/llama.h\n+++ b/include/llama.h\n@@ -1,2 +1,2 @@\n one\n-two\n+{}\n"
@@ -135,3 +135,25 @@ def test_a_patch_that_does_not_apply_is_named_and_leaves_no_entry(recipes, tree,
     with pytest.raises(BuildError, match=r"applying .*late\.patch failed"):
         prepare_source(recipes, str(tree), tmp_path / "mine")
     assert not [path for path in (tmp_path / "cache/sources").iterdir() if path.is_dir()]
+
+
+def test_a_fork_may_hold_our_patch_already(recipes, tree):
+    (tree / "include/llama.h").write_text("one\nthree\n")
+    source = prepare_source(recipes, str(tree))
+    assert (source.tree / "include/llama.h").read_text() == "one\nthree\n"
+    assert [name for name, _ in source.patches] == ["1.patch"]
+
+
+def test_only_an_optional_patch_is_left_out_and_it_is_said_each_time(recipes, tree, capsys):
+    (tree / "include/llama.h").write_text("one\nelse\n")
+    with pytest.raises(BuildError, match=r"applying .*1\.patch failed"):
+        prepare_source(recipes, str(tree))
+    lenient = replace(recipes, upstream=replace(recipes.upstream, optional_patches=("1.patch",)))
+    for _ in range(2):
+        assert prepare_source(lenient, str(tree)).patches == ()
+        assert "building without 1.patch" in capsys.readouterr().err
+
+
+def test_every_optional_patch_exists():
+    recipes = read_recipes(CHECKOUT / "recipes")
+    assert set(recipes.upstream.optional_patches) <= {patch.name for patch in our_patches(recipes)}

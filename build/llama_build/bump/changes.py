@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+_VALUES_SHOWN = 3
+
 
 @dataclass(frozen=True)
 class Declaration:
@@ -39,13 +41,18 @@ def _differences(old: Declaration, new: Declaration) -> list[str]:
     is_ordered = old.kind != "enum"
     found += (f"loses `{name}`" for name in before if name not in after)
     previous = ""
+    altered = []
     for name, text in after.items():
         if name not in before:
             place = f" after `{previous}`" if previous else " at its start"
             found.append(f"gains `{name}` (`{text}`){place if is_ordered else ''}")
         elif before[name] != text:
-            found.append(f"`{name}` was `{before[name]}`, is now `{text}`")
+            altered.append(f"`{name}` was `{before[name]}`, is now `{text}`")
         previous = name
+    if not is_ordered and len(altered) > _VALUES_SHOWN:
+        # One new value renumbers all that follow it.
+        altered[1:] = [f"{len(altered) - 1} more values are renumbered"]
+    found += altered
     if is_ordered and [n for n in before if n in after] != [n for n in after if n in before]:
         found.append("its fields are in another order")
     return found

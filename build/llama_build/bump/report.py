@@ -1,7 +1,7 @@
 """What a bump found, as Markdown that a terminal shows well and a pull request can hold."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from llama_build.bump.changes import Changes
 from llama_build.bump.patches import Outcome
@@ -30,9 +30,15 @@ class Report:
 
     def markdown(self) -> str:
         """The most pressing first."""
+        changed = self.capi.changed
+        constants = [name for name, (each, _) in changed.items() if each.kind == "constant"]
+        others = {name: each for name, each in changed.items() if name not in constants}
+        needing_shims = replace(self.capi, changed=others)
+        revalued = [f"`{name}`" for name in constants]
         sections = {
             "Patches": list(self._patches()),
-            "Released `capi` names that need a shim": list(_broken(self.capi, "disappears")),
+            "Released `capi` names that need a shim": list(_broken(needing_shims, "disappears")),
+            "Released `capi` constants with another value": [", ".join(revalued)] * bool(revalued),
             "Recipes to correct": [f"- {text}" for text in self.misfits],
             "CPU variants": _all_of(self.variants),
             "C API": _all_of(self.c_api),
@@ -68,10 +74,10 @@ def _describe(pin: Upstream) -> str:
 
 
 def _broken(changes: Changes, gone: str) -> Iterator[str]:
-    for name, declaration in changes.removed.items():
-        yield f"- {_name(name, declaration.kind)} {gone}"
     for name, (declaration, differences) in changes.changed.items():
         yield f"- {_name(name, declaration.kind)} changes: {'; '.join(differences)}"
+    for name, declaration in changes.removed.items():
+        yield f"- {_name(name, declaration.kind)} {gone}"
 
 
 def _all_of(changes: Changes | None) -> list[str]:

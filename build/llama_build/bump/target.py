@@ -119,6 +119,8 @@ def rewrite(text: str, old: Upstream, new: Upstream) -> str:
     document: Any = tomlkit.parse(text)
     for key in ("commit", "version", "files_sha256"):
         document[key] = getattr(new, key)
+    for name in set(old.optional_patches) - set(new.optional_patches):
+        document["optional_patches"].remove(name)
     (before, _), (after, values) = origin_of(old), origin_of(new)
     if before == after:
         document[after].update(values)

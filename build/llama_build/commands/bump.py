@@ -116,6 +116,8 @@ def _changes(
     source = patch_pinned(report.new, pristine, kept)
     files = generated_files(project, matrix, source, replace(recipes, upstream=report.new))
     pin = recipes.folder / "upstream.toml"
-    files[pin] = target.rewrite(read_text(pin), report.old, report.new)
+    optional = tuple(patch.name for patch in kept if patch.name in report.new.optional_patches)
+    new = replace(report.new, optional_patches=optional)
+    files[pin] = target.rewrite(read_text(pin), report.old, new)
     stale = {p: text for p, text in files.items() if not p.exists() or read_text(p) != text}
     return {**stale, **{each.patch: None for each in report.patches if each.state == "absorbed"}}
