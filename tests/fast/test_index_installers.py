@@ -1,6 +1,7 @@
 """The commands of docs/installing.md against our index, beside one that has look-alikes."""
 
 import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -8,7 +9,7 @@ import tomlkit
 from packaging.markers import Marker
 
 from index_consumers import EXAMPLE, Consumer, blocks, on_the_manuals_platform, write_public_index
-from index_support import index, make_release, serve
+from index_support import index, make_release, make_wheel, serve
 
 pytestmark = on_the_manuals_platform
 
@@ -65,6 +66,18 @@ def test_the_full_view_replaces_the_public_index(hosts, consumer, script):
     assert not consumer.has_look_alike()
     assert hosts.public.requests == []
     assert "/files/llama-1.0.0-py3-none-any.whl.metadata" in hosts.ours.requests
+
+
+def test_the_pip_that_comes_with_python_3_10(hosts, tmp_path):
+    pyenv = Path.home().glob(".pyenv/versions/3.10.*/lib/*/ensurepip/_bundled/pip-23.0*.whl")
+    if not (found := [*pyenv, *Path("/usr/share/python-wheels").glob("pip-23.0*.whl")]):
+        pytest.skip("needs pip 23.0, from pyenv's Python 3.10 or Debian 12's python3-pip-whl")
+    make_wheel(make_release(tmp_path / "dist"), "Jinja2", "3.2")
+    with serve(tmp_path / "site") as site:
+        index(tmp_path / "dist", site.folder, url=site.url)
+        consumer = Consumer(tmp_path, site.url, hosts.public.url)
+        consumer.sh(BY_NAME[0], env={"PYTHONPATH": found[0]})
+    assert consumer.installed()["jinja2"] == "3.2"
 
 
 def test_the_look_alikes_win_where_the_page_says_that_they_can(hosts, consumer):

@@ -20,8 +20,8 @@ function distinct(offers, key) {
   return [...new Set(offers.map((offer) => offer[key]))];
 }
 
-function addChoices(key) {
-  for (const value of distinct(data.offers, key)) {
+function addChoices(key, values) {
+  for (const value of values) {
     const label = document.createElement("label");
     label.append(
       Object.assign(document.createElement("input"), { type: "radio", name: key, value }),
@@ -71,8 +71,9 @@ async function copy() {
 }
 
 for (const version of distinct(data.offers, "version")) byId("version").add(new Option(version));
-addChoices("platform");
-addChoices("backend");
+addChoices("platform", distinct(data.offers, "platform").sort());
+const [librarySet, ...modules] = distinct(data.offers, "backend");
+addChoices("backend", [librarySet, ...modules.sort()]);
 form.addEventListener("change", ({ target }) => {
   if (target.name) wanted[target.name] = target.value;
   show();

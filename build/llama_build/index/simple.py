@@ -42,9 +42,9 @@ def _link(wheel: Wheel) -> str:
     attributes = {
         "href": f"{address(wheel, '../../')}#sha256={wheel.sha256}",
         "data-requires-python": wheel.requires_python,
+        # PEP 714's name only. Given PEP 658's, the pip that comes with Python 3.10 discards Jinja2
+        # because its metadata does not say "jinja2".
         "data-core-metadata": f"sha256={wheel.metadata_sha256}",
-        # PEP 658's own name, which PEP 714 changed.
-        "data-dist-info-metadata": f"sha256={wheel.metadata_sha256}",
         # uv's exclude-newer passes over a file that has none.
         "data-upload-time": wheel.uploaded,
     }
@@ -53,7 +53,6 @@ def _link(wheel: Wheel) -> str:
 
 
 def _file(wheel: Wheel) -> dict[str, object]:
-    """Without "dist-info-metadata", on which pip 22.3 to 23.1 crash."""
     entry = {
         "filename": wheel.filename,
         "url": address(wheel, "../../"),
