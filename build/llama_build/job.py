@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from llama_build.errors import BuildError, UsageError
@@ -125,20 +125,25 @@ def layer_of(recipes: Recipes, row: Row) -> Layer:
         # The platform's settings are for another compiler. What its systems have still holds.
         platform = Layer(compiler=backend.compiler, system_libraries=platform.system_libraries)
     if platform.compiler:
-        if platform.compiler not in recipes.compilers:
-            raise BuildError(
-                f"the recipes of {row.backend.name} on {row.platform.name} name an unknown "
-                f"compiler {platform.compiler!r}. {choices(platform.compiler, recipes.compilers)}"
-            )
+        _require(row, "compiler", platform.compiler, recipes.compilers)
         platform = recipes.compilers[platform.compiler] + platform
     layer = Layer(build_host=row.platform.name) + recipes.upstream.layer + platform + backend
     layer = layer.switched()
+    _require(row, "build host", layer.build_host, recipes.platforms)
     return replace(layer, runner=layer.runner or recipes.runners.get(layer.build_host, ""))
 
 
 def with_local(version: str, *labels: str) -> str:
     local = ".".join(filter(None, labels))
     return f"{version}+{local}" if local else version
+
+
+def _require(row: Row, what: str, name: str, known: Collection[str]) -> None:
+    if name not in known:
+        raise BuildError(
+            f"the recipes of {row.backend.name} on {row.platform.name} name an unknown {what} "
+            f"{name!r}. {choices(name, known)}"
+        )
 
 
 def _host_variants(platform: Platform) -> dict[str, tuple[str, ...]]:

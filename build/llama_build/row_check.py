@@ -21,7 +21,7 @@ def check_rows(
     affected: dict[str, list[str]] = {}
     for row in rows:
         job = plan_job(project, recipes, matrix, row, source, Options())
-        for fault in (*_unknown_to_recipes(recipes, job), *_unknown_to_source(project, job)):
+        for fault in (*_unknown_to_recipes(job), *_unknown_to_source(project, job)):
             affected.setdefault(fault, []).append(f"{row.backend.name} on {row.platform.name}")
     if affected:
         lines = [f"{fault}\n    in: {', '.join(names)}" for fault, names in affected.items()]
@@ -35,10 +35,8 @@ def check_row(
     check_rows(project, recipes, matrix, [row], source)
 
 
-def _unknown_to_recipes(recipes: Recipes, job: Job) -> Iterator[str]:
+def _unknown_to_recipes(job: Job) -> Iterator[str]:
     layer, tree, backend = job.layer, job.source.tree, job.row.backend
-    if layer.build_host not in recipes.platforms:
-        yield _lacks("there is no build host", layer.build_host, set(recipes.platforms))
     common = backend.common
     droppable = {*common.targets, *common.bundled, *common.layer.licenses}
     for name in set(backend.own_to(job.row.platform).without) - droppable:

@@ -31,16 +31,16 @@ def test_a_module_is_marked_for_its_platforms_and_the_library_set_is_not():
 
 
 def test_a_removed_row_is_found_everywhere_and_write_mends_it(checkout):
-    checkout.edit("natives.csv", "linux-x86_64,vulkan,module,no\n", "")
+    checkout.edit("natives.csv", "windows-arm64,opencl,module,no\n", "")
     findings = checkout.llama_build("matrix", "--check", status=1).stderr
-    for finding in ("the extra vulkan has no row", "catalog.json is out", "backends.md is out"):
+    for finding in ("the extra opencl has no row", "catalog.json is out", "backends.md is out"):
         assert finding in findings
     checkout.llama_build("matrix", "--write", "--check")
-    assert extra(checkout.root, "vulkan") == ()
+    assert extra(checkout.root, "opencl") == ()
 
 
 def test_a_new_backend_reaches_the_extras_and_the_catalog(checkout):
-    recipe = 'summary = "s"\nkind = "module"\ntargets = ["ggml-toy"]\n[loader]\npriority = 7\n'
+    recipe = 'summary = "s"\nkind = "module"\ntargets = ["ggml-blas"]\n[loader]\npriority = 7\n'
     checkout.append("recipes/backends/toy.toml", recipe)
     checkout.append("natives.csv", "linux-x86_64,toy,module,yes\n")
     assert (
@@ -72,7 +72,8 @@ def test_a_lock_without_a_hash_fails_the_check(checkout):
     ("recipe", "old", "new", "message"),
     [
         ("backends/vulkan", "{glslc}", "{glsl}", "unknown placeholder: 'glsl'"),
-        ("upstream", "path =", "folder =", 'unknown key "folder"'),
+        ("upstream", "path =", "place =", 'unknown key "place"'),
+        ("backends/vulkan", "GGML_VULKAN =", "GGML_VULCAN =", "Did you mean GGML_VULKAN?"),
         ("platforms/linux-x86_64", "x64 = []", "x64 = 1", "is a list of texts"),
     ],
 )

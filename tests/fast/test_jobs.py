@@ -7,6 +7,7 @@ import pytest
 from llama_build.__main__ import main
 from llama_build.commands.wheel import outranking
 from llama_build.job import Options, plan_job
+from llama_build.layers import Layer
 from llama_build.matrix import read_matrix
 from llama_build.project import Project
 from llama_build.recipes import read_recipes
@@ -25,8 +26,8 @@ def job(row, source=None, **options):
 
 
 def with_cmake(row, **cmake):
-    layer = replace(row.backend.layer, cmake=row.backend.layer.cmake | cmake)
-    return replace(row, backend=replace(row.backend, layer=layer))
+    common = replace(row.backend.common, layer=row.backend.common.layer + Layer(cmake=cmake))
+    return replace(row, backend=replace(row.backend, common=common))
 
 
 def test_the_recipe_lists_upstreams_variants(upstream_source):
@@ -83,7 +84,7 @@ def test_build_id_follows_only_what_changes_the_abi():
         job(with_cmake(cpu, GGML_SCHED_MAX_COPIES="8")),
         job(cpu, replace(source, identity="0" * 40)),
         job(cpu, replace(source, patches=source.patches[1:])),
-        job(replace(cpu, platform=replace(cpu.platform, name="linux-aarch64"))),
+        job(replace(cpu, platform=RECIPES.platforms["linux-aarch64"])),
     ]
     assert len({each.build_id for each in same}) == 1
     assert len({each.build_id for each in same + different}) == 1 + len(different)
@@ -104,8 +105,9 @@ def test_a_wheel_that_pip_would_prefer_is_pointed_out(tmp_path):
         ("cpu --platform linux-x64", "Did you mean linux-x86_64"),
         ("cuda13 --architectures 91", "cuda13 has no architecture '91'"),
         ("cpu --architectures 90", "none of these backends"),
+        ("cpu --host-only --platform linux-s390x", "--host-only builds for this machine"),
         ("cpu --local-version a+b", "must be letters and digits"),
-        ("cpu --source nowhere", "neither a llama.cpp tree"),
+        ("cpu --source nowhere", "is not a llama.cpp tree"),
         ("cpu --patches nowhere", "not a folder with .patch"),
     ],
 )

@@ -116,6 +116,9 @@ def test_the_command_prints_json_and_reports_faults_without_a_traceback(tmp_path
         "optin": True,
         "distribution": "llama-natives-openvino",
         "tag": "py3-none-manylinux_2_28_x86_64",
+        "build_host": "linux-x86_64",
+        "runner": RECIPES.runners["linux-x86_64"],
+        "smoke_runner": RECIPES.runners["linux-x86_64"],
     }
     assert main(["matrix", "--file", str(tmp_path / "absent.csv")]) == 1
     assert "cannot read" in capsys.readouterr().err
@@ -132,6 +135,10 @@ def test_the_command_prints_json_and_reports_faults_without_a_traceback(tmp_path
         ("requirement =", "requires =", 'unknown key "requires"'),
         (">=13,<14", ">=13 <14", "nvidia-cuda-runtime>=13 <14"),
         ('"nvidia/cu13/lib"', '"../lib"', "does not stay inside"),
+        ('-archive.zip" = ""', '-archive.zip" = "abc"', "must be a SHA-256 of 64 digits"),
+        ('"https://', '"file://', "is not an https:// or http:// address"),
+        ("[windows.downloads.cuda13]", "[windows.downloads]", "must be a"),
+        ("[windows]", "[windows-x64]", "Did you mean windows-x86_64"),
     ],
 )
 def test_a_fault_in_a_recipe_names_its_file(tmp_path, old, new, message):
