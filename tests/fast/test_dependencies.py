@@ -1,5 +1,7 @@
 """Other people's wheels, from a folder that stands in for the package index."""
 
+import os
+import socket
 import sys
 import zipfile
 
@@ -79,6 +81,18 @@ def test_markupsafe_without_a_wheel_comes_without_its_extension(index):
         assert [name for name in wheel.namelist() if "dist-info" not in name] == [min(files)]
     # Unpacking checks every file against RECORD.
     run(sys.executable, "-m", "wheel", "unpack", pure, "--dest", index / "unpacked")
+
+
+def test_an_index_that_cannot_be_reached_is_not_a_missing_wheel(index, monkeypatch):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.delenv("PIP_NO_INDEX")
+        monkeypatch.delenv("PIP_EXTRA_INDEX_URL", raising=False)
+        monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+        monkeypatch.setenv("PIP_INDEX_URL", f"http://127.0.0.1:{deaf.getsockname()[1]}/")
+        monkeypatch.setenv("PIP_RETRIES", "1")
+        with pytest.raises(BuildError, match="downloading part failed"):
+            fetched("part", "windows-x86_64", OTHER)
 
 
 def test_older_linux_tags_are_named_too():

@@ -33,10 +33,10 @@ NO_NETWORK = ("unshare", "--map-root-user", "--net")
 
 @pytest.fixture(scope="module")
 def release(wheels, tmp_path_factory):
-    """A fork's release under the prefix `acme`, and an environment that has only its core."""
+    """A fork's release under the prefix `acme-ai`, and an environment that has only its core."""
     folder = tmp_path_factory.mktemp("fork")
     checkout = pinned_checkout(folder)
-    checkout.edit("pyproject.toml", 'name = "llama"', 'name = "acme"')
+    checkout.edit("pyproject.toml", 'name = "llama"', 'name = "acme-ai"')
     (folder / "cache").mkdir()
     for name in ("conda", "dependencies", "toolchains"):
         (folder / "cache" / name).symlink_to(cache_root() / name)
@@ -49,15 +49,15 @@ def release(wheels, tmp_path_factory):
         source = prepare_source(read_recipes(checkout.root / "recipes"))
         archive = write_archive(checkout.project, source, folder)
     shutil.rmtree(checkout.root)
-    builder = builder_environment(folder / "venv", dist, "acme==1.0.0")
-    toy = dist / WHEEL.format("acme", "1.0.0")
+    builder = builder_environment(folder / "venv", dist, "acme-ai==1.0.0")
+    toy = dist / WHEEL.format("acme_ai", "1.0.0")
     return SimpleNamespace(dist=dist, toy=toy, archive=archive, builder=builder, env=env)
 
 
 def test_a_library_that_forwards_our_extras_installs_under_another_prefix(release, tmp_path):
     folder = shutil.copytree(release.dist, tmp_path / "wheels")
-    make_native(folder, "1.0.0", "linux-x86_64", "cpu", "acme")
-    requires = ["acme==1.0.0", "acme[toy]==1.0.0; extra == 'toy'"]
+    make_native(folder, "1.0.0", "linux-x86_64", "cpu", "acme-ai")
+    requires = ["acme-ai==1.0.0", "acme-ai[toy]==1.0.0; extra == 'toy'"]
     make_wheel(folder, "library", "1", requires=requires, headers=["Provides-Extra: toy"])
     llama_build(release.builder, "index", folder, "--out", tmp_path / "site", env=release.env)
     environment = Environment(tmp_path / "venv", None)
@@ -66,13 +66,12 @@ def test_a_library_that_forwards_our_extras_installs_under_another_prefix(releas
         env = {"PIP_CONFIG_FILE": os.devnull}
         environment.pip("--isolated", "install", *options, "library[toy]", env=env)
     installed = {p.name.split("-")[0].lower() for p in environment.site_packages.glob("*-info")}
-    assert installed == {
-        *("library", "acme", "acme_natives_cpu", "acme_natives_toy", "jinja2", "markupsafe")
-    }
+    ours = {"acme_ai", "acme_ai_natives_cpu", "acme_ai_natives_toy"}
+    assert installed == {*ours, "library", "jinja2", "markupsafe"}
 
-    environment.pip("uninstall", "--yes", "acme-natives-cpu", "acme-natives-toy")
+    environment.pip("uninstall", "--yes", "acme-ai-natives-cpu", "acme-ai-natives-toy")
     advice = environment.llama("doctor", status=1).stdout
-    assert '"acme[cpu]==1.0.0"' in advice
+    assert '"acme-ai[cpu]==1.0.0"' in advice
     assert "llama[" not in advice
 
 
@@ -82,7 +81,7 @@ def test_an_own_tree_gets_natives_and_a_core_that_match(release, tmp_path):
     arguments = "--source", write_tree(tmp_path / "tree"), "--patches", patches
     arguments += "--local-version", "Mine-2", "--out", tmp_path / "out"
     llama_build(release.builder, "wheel", "toy", *arguments, env=release.env)
-    manifest = manifest_of(tmp_path / "out" / WHEEL.format("acme", "1.0.0+mine.2"))
+    manifest = manifest_of(tmp_path / "out" / WHEEL.format("acme_ai", "1.0.0+mine.2"))
     assert [patch["name"] for patch in manifest["patches"]] == ["1-ours.patch", "field.patch"]
     assert manifest["abi"] != manifest_of(release.toy)["abi"]
 
@@ -93,7 +92,7 @@ def test_an_own_tree_gets_natives_and_a_core_that_match(release, tmp_path):
         from llama_loader.catalog import catalog
         print(capi.ABI, catalog().abi, capi.llama_params(mine=7).mine)
     """
-    with zipfile.ZipFile(tmp_path / "out/acme-1.0.0+mine.2-py3-none-any.whl") as core:
+    with zipfile.ZipFile(tmp_path / "out/acme_ai-1.0.0+mine.2-py3-none-any.whl") as core:
         core.extractall(tmp_path / "core")
     found = release.builder.run(code, tmp_path / "core").stdout.split()
     assert found == [manifest["abi"], manifest["abi"], "7"]
@@ -132,11 +131,11 @@ def test_a_fetched_cache_builds_the_same_bytes_elsewhere_with_no_network(release
     assert release.toy.name in result.stdout
     assert "compiling" not in result.stderr
 
-    make_native(tmp_path / "out", "1.0.0", "linux-x86_64", "cpu", "acme")
+    make_native(tmp_path / "out", "1.0.0", "linux-x86_64", "cpu", "acme-ai")
     environment = Environment(tmp_path / "venv", tmp_path / "out")
     pip = release.builder.python, "-m", "pip", "--python", environment.python, "install"
     options = "--no-compile", "--no-index", "--find-links", tmp_path / "out"
-    run(*NO_NETWORK, *pip, *options, "acme[toy]==1.0.0")
+    run(*NO_NETWORK, *pip, *options, "acme-ai[toy]==1.0.0")
     assert (environment.site_packages / "llama_natives_toy/libggml-toy.so").is_file()
 
 
