@@ -10,7 +10,7 @@ from llama_build.recipes import read_recipes
 from llama_build.source import prepare_source
 from support import Environment, copy_natives
 
-pytest_plugins = ["model_fixtures"]
+pytest_plugins = ["model_fixtures", "tiny_wheels"]
 
 settings.register_profile(
     "seeded",

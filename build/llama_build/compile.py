@@ -55,7 +55,7 @@ def compile_key(project: Project, job: Job) -> str:
             job.row.platform.tag,
         ],
         [job.cmake, job.layer.environment, job.layer.programs],
-        [toolchain.prefix.name for toolchain in job.toolchains],
+        [toolchain.key for toolchain in job.toolchains],
     )
 
 
@@ -95,15 +95,20 @@ def prepare(project: Project, job: Job, work: Path) -> dict[str, str]:
     places = {"work": work, "source": work / "source"}
     _write_programs(work / "programs", expand(job, job.layer.programs, places))
     _render(project, job, work, expand(job, job.cmake, places))
-    return _environment(job, work) | expand(job, job.layer.environment, places)
+    environment = _environment(job, work)
+    for toolchain in job.toolchains:
+        environment = toolchain.activate(environment)
+    return environment | expand(job, job.layer.environment, places)
 
 
 def expand(job: Job, values: Mapping[str, str], places: Mapping[str, Path]) -> dict[str, str]:
     """Fill in `{source}`, `{work}`, `{toolchains}` and each toolchain's `{name}`."""
     known = {**places, "toolchains": toolchains_folder()}
     known |= {toolchain.name: toolchain.prefix for toolchain in job.toolchains}
+    # CMake takes a backslash for an escape.
+    spelled = {name: path.as_posix() for name, path in known.items()}
     try:
-        return {name: value.format_map(known) for name, value in values.items()}
+        return {name: value.format_map(spelled) for name, value in values.items()}
     except (KeyError, IndexError, ValueError) as error:
         raise BuildError(
             f"the recipes of {job.row.backend.name} use an unknown placeholder: {error}. "
@@ -159,6 +164,9 @@ def _environment(job: Job, work: Path) -> dict[str, str]:
     }
     path = tool_path(job)
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    # The toolchains for Windows and macOS bring no compiler cache.
+    cached = shutil.which("ccache", path=path)
+    settings = {name: value for name, value in _SETTINGS.items() if cached or value != "ccache"}
     return inherited | {
         "PATH": path,
         "CMAKE_EXECUTABLE": shutil.which("cmake", path=path) or "cmake",
@@ -168,5 +176,5 @@ def _environment(job: Job, work: Path) -> dict[str, str]:
         "CCACHE_BASEDIR": str(work),
         "ZIG_GLOBAL_CACHE_DIR": str(cache.cache_root() / "zig"),
         "ZIG_LOCAL_CACHE_DIR": str(work / "zig"),
-        **_SETTINGS,
+        **settings,
     }

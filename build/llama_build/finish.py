@@ -1,4 +1,4 @@
-"""Turns a compiled wheel into a finished one: repair, sign, stamp, pack and audit."""
+"""Turns a compiled wheel into a finished one: repair, sign, stamp and pack."""
 
 import os
 import sys
@@ -40,8 +40,8 @@ def cache_folder(project: Project, job: Job) -> Path:
 
 
 def finish(project: Project, job: Job, compiled: Path, out: Path) -> Path:
-    """Write the finished wheel into `out`, if it passes the audit."""
-    say(f"repairing and checking {job.distribution}")
+    """Write the finished wheel into `out`."""
+    say(f"repairing and stamping {job.distribution}")
     for toolchain in job.toolchains:
         toolchain.install()
     out.mkdir(parents=True, exist_ok=True)

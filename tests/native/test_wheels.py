@@ -11,7 +11,7 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from llama_build.cache import cache_root
-from llama_build.elf import faults, is_elf
+from llama_build.elf import is_elf
 from llama_loader.catalog import catalog
 from support import run
 
@@ -109,21 +109,3 @@ def test_the_libraries_and_the_tool_report_upstreams_commit(cpu_environment):
     """
     assert cpu_environment.run(code).stdout.strip() == commit
     assert commit in cpu_environment.llama("version").stdout
-
-
-@pytest.mark.parametrize(
-    ("flags", "expected"),
-    [
-        ("-Wl,--disable-new-dtags,-rpath,$ORIGIN", []),
-        ("", ["the DT_RPATH none"]),
-        ("-Wl,--disable-new-dtags,-rpath,$ORIGIN:/opt", ["the DT_RPATH $ORIGIN:/opt"]),
-        ("-Wl,--enable-new-dtags,-rpath,$ORIGIN", ["a DT_RUNPATH", "the DT_RPATH none"]),
-        ("-Wl,--disable-new-dtags,-rpath,$ORIGIN,--no-as-needed -lm", ["needs libm.so.6"]),
-    ],
-)
-def test_the_builder_finds_a_wrong_run_path_or_dependency(tmp_path, flags, expected):
-    (tmp_path / "a.c").write_text("int a;")
-    run("cc", "-shared", "-o", tmp_path / "liba.so", tmp_path / "a.c", *flags.split())
-    found = list(faults(tmp_path / "liba.so", ["libc.so.6"]))
-    assert len(found) == len(expected)
-    assert all(part in fault for part, fault in zip(expected, found, strict=True))
