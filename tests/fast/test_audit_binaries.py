@@ -268,11 +268,14 @@ def test_the_shapes_of_build_folders(before, path, encoding):
         *("https://example.org/home/ann/a.cpp", r"C:\Windows\System32\vulkan-1.dll"),
         *(r"C:\Program Files\CUDA\include\cuda.h", r"C:\Users\Public\models", "llama.pdb"),
         *("/etc/llama.cpp/config.ini", "/Library/Caches/llama.cpp", "/etc/a.h/settings"),
+        *("../project/toy.c\0./generated.h", "../source/a/b.c:\\n is no drive"),
+        *("/q/7Zk.c", "x:/9aB_.h", "/io/Xq7"),
         r"D:\a\_work\1\s\src\vctools\crt\locale0.cpp",
     ],
 )
-def test_what_is_no_build_machines_path(text):
-    assert FINDER.find(f"\0{text}\0".encode()) == []
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
+def test_what_is_no_build_machines_path(text, encoding):
+    assert FINDER.find(f"\0{text}\0".encode(encoding)) == []
 
 
 def test_signatures_are_required_of_pe_files_alone_and_only_on_request(shop):

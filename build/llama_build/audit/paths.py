@@ -13,10 +13,11 @@ _STRINGS = (
     re.compile(rb":(?:\\%b|\0(\\\0%b))" % (_NARROW, _WIDE)),
 )
 _CONTEXT = 8
+_DRIVE = re.compile(r"[A-Za-z]:?\Z")
 
 # A path starts where no longer path, address or word goes on, or right after a compiler's flag.
 _START = r"(?:(?<![A-Za-z0-9_.~/\\})*@$%-])|(?<=-[IL])|(?<=file://))"
-_PART = r"""[^/\\\s"'<>|*?%${}:;,=]+"""
+_PART = r"[\w.+@~-]+"
 # Upstream names its folders for settings and caches llama.cpp.
 _BUILT_FROM = (
     r"(?!(?<=/llama)\.cpp)\.(?:c|cc|cpp|cxx|cu|cuh|h|hpp|m|mm|rs|f|f90|o|obj|pdb)(?![\w./-])"
@@ -27,12 +28,15 @@ _SHAPES = (
     r"/root/(?!\s)",
     r"/tmp/(?:pip-|build-|cibw|tmp\w{6,}/)",
     r"(?:/private)?/var/folders/\w\w/",
-    r"/(?:__w|github/workspace|builds|project|io|workspace)/\w",
-    r"[A-Za-z]:/+(?:[Uu]sers/+(?!Public|Default)[^/%<{]+|a|home)/",
-    # Wherever a source, an object or a PDB file lies.
-    rf"(?:/{_PART}){{2,64}}?{_BUILT_FROM}",
-    rf"[A-Za-z]:(?:/+{_PART}(?: {_PART}){{0,4}}){{1,64}}?{_BUILT_FROM}",
+    r"/(?:__w|github/workspace|builds|project|io|workspace)/[\w-]{2,}[./]\w",
+    r"[A-Za-z]:/+(?:[Uu]sers/+(?!Public|Default)[^/%<{]+|home|a/+[\w.-]{2,})/",
 )
+# Wherever a source, an object or a PDB file lies.
+_SOURCE = (
+    rf"(?:(?:/{_PART}){{2,64}}?|[A-Za-z]:(?:/+{_PART}(?: {_PART}){{0,4}}){{1,64}}?){_BUILT_FROM}"
+)
+# A GPU module's hundreds of megabytes of compressed code would spell a shorter one by chance.
+_SHORTEST_SOURCE = 13
 # What the system and ready-made static libraries bring, the same whoever builds the wheel.
 _NOBODYS = re.compile(
     r"/usr/(?:local/)?(?:include|lib|lib64|share|cuda[^/]*)/"
@@ -53,31 +57,35 @@ class PathFinder:
             for path in own_folders
             if len(path.parts) > 2
         )
-        self._pattern = re.compile(
-            rf"(?P<own>(?i:{own or '(?!)'}))(?![\w.-])|{_START}(?:{'|'.join(_SHAPES)})"
-        )
+        generic = rf"{_START}(?:{'|'.join(_SHAPES)}|(?P<source>{_SOURCE}))"
+        self._pattern = re.compile(rf"(?P<own>(?i:{own or '(?!)'}))(?![\w.-])|{generic}")
 
     def find(self, data: bytes) -> list[str]:
         found = []
-        for text in _strings(data):
-            plain, end = text.replace("\\", "/"), 0
+        for before, string in _strings(data):
+            before = before.rpartition("\0")[2]
+            text = before + string
+            # Of what stands before, only a drive letter and its colon can be part of a path.
+            plain, end = text.replace("\\", "/"), len(_DRIVE.sub("", before))
             while match := self._pattern.search(plain, end):
                 rest = _REST.match(plain, match.end())
                 end = rest.end() if rest else match.end()
                 # A backslash separates folders only after a drive letter.
-                is_path = text[match.start()] != "\\"
-                if is_path and (match["own"] or not _NOBODYS.match(plain[match.start() : end])):
+                if text[match.start()] == "\\" or 0 < len(match["source"] or "") < _SHORTEST_SOURCE:
+                    continue
+                if match["own"] or not _NOBODYS.match(plain[match.start() : end]):
                     found.append(text[match.start() : end])
         return list(dict.fromkeys(found))
 
 
-def _strings(data: bytes) -> Iterator[str]:
-    """Each with the few characters before it, in UTF-8 or UTF-16."""
+def _strings(data: bytes) -> Iterator[tuple[str, str]]:
+    """The few characters before each string, and the string, in UTF-8 or UTF-16."""
     for pattern in _STRINGS:
         for match in pattern.finditer(data):
-            start, end = match.span()
+            start = match.start()
             if match[1]:
-                before = min(2 * _CONTEXT, start - start % 2)
-                yield data[start - before : end : 2].decode("latin-1")
+                before = data[max(start % 2, start - 2 * _CONTEXT) : start : 2]
+                yield before.decode("latin-1"), match[0].decode("utf-16-le")
             else:
-                yield data[max(0, start - _CONTEXT) : end].decode(errors="replace")
+                before = data[max(0, start - _CONTEXT) : start]
+                yield before.decode("latin-1"), match[0].decode(errors="replace")
