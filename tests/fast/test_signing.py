@@ -1,6 +1,9 @@
 """Authenticode, with osslsigncode and a throwaway certificate."""
 
+import json
 import shutil
+import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pip
@@ -8,7 +11,11 @@ import pytest
 
 from llama_build import signing
 from llama_build.errors import BuildError
-from support import run
+from llama_build.finish import finish
+from llama_build.project import Project
+from llama_build.release.plan import read_plan
+from llama_loader.manifest import record_of
+from support import CHECKOUT, run
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("osslsigncode") and shutil.which("openssl")),
@@ -66,6 +73,25 @@ def test_every_pe_file_is_signed_and_nothing_else(folder, identity):
     assert (folder / "llama.exe").stat().st_mode & 0o777 == 0o755
     after = contents(folder)
     assert (after.keys(), after["notes.txt"]) == (before.keys(), before["notes.txt"])
+
+
+def test_the_manifest_holds_the_hash_of_the_signed_file(folder, identity, tmp_path):
+    plan = read_plan(Project(CHECKOUT))
+    job = plan.job(plan.only("windows-x86_64", ["cpu"]).rows[0])
+    job = replace(job, toolchains=[], layer=replace(job.layer, licenses={}))
+    info = tmp_path / "root/llama_natives_cpu-1.0.0.dist-info"
+    shutil.copytree(folder, info.with_name(folder.name), ignore=shutil.ignore_patterns("*.dll"))
+    info.mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: llama-natives-cpu\nVersion: 1.0.0")
+    (info / "WHEEL").write_text("Wheel-Version: 1.0\nTag: py3-none-win_amd64\n")
+    run(sys.executable, "-m", "wheel", "pack", info.parent, "--dest-dir", tmp_path)
+
+    wheel = finish(plan.project, job, next(tmp_path.glob("*.whl")), tmp_path / "out")
+    shutil.unpack_archive(wheel, tmp_path / "shipped", "zip")
+    program = tmp_path / "shipped" / folder.name / "llama.exe"
+    assert verifies(program, identity[0])
+    listed = json.loads(program.with_name("natives.json").read_text())["files"]["llama.exe"]
+    assert listed["sha256"] == record_of(program).sha256
 
 
 def test_a_key_without_a_password_signs(folder, identity, tmp_path, monkeypatch):

@@ -64,4 +64,5 @@ def _remove_all_but_logs(folder: Path) -> None:
                 path.unlink()
             elif not path.match("cache/logs"):
                 _remove_all_but_logs(path)
-                path.rmdir()
+    with suppress(OSError):
+        folder.rmdir()
