@@ -51,6 +51,8 @@ def _path(value: Any) -> Path:
         raise ValueError("it must be a path") from None
     if not text:
         raise ValueError("it is empty")
+    if "\0" in text:
+        raise ValueError("it holds a null character")
     # A name that really ends in a space or a quote wins over the tidied one.
     if not os.path.lexists(text):
         text = os.path.expanduser(_unquote(text))

@@ -89,7 +89,7 @@ def _fingerprint(path: str) -> object:
                 return file.read(_SMALL)
     except (OSError, ValueError):
         return None
-    if stat.S_ISCHR(status.st_mode):
+    if sys.platform != "win32" and stat.S_ISCHR(status.st_mode):
         return status.st_rdev, os.access(path, os.R_OK | os.W_OK)
     # Installers may keep a file's size and modification time, and the system reuses inodes.
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -16,6 +16,7 @@ from llama_loader.settings import Settings, given_settings
 from support import edit_manifest
 
 HOST = Host("linux", "x86_64", "2.36", frozenset({"sse4_2"}))
+posix_names = pytest.mark.skipif(os.name == "nt", reason="needs names that Windows forbids")
 CATALOG = replace(catalog(), abi=read_manifest_json(STORED / "llama_natives_cpu")["abi"])
 
 
@@ -37,8 +38,11 @@ def plan(directory=None, **arguments):
 )
 def test_the_directory_as_people_type_it(directory, monkeypatch, typed):
     monkeypatch.chdir(directory.parent)
-    monkeypatch.setenv("HOME", str(directory.parent))
-    (directory.parent / "link").symlink_to("natives")
+    monkeypatch.setenv("USERPROFILE" if os.name == "nt" else "HOME", str(directory.parent))
+    if typed == "link/":
+        if os.name == "nt":
+            pytest.skip("needs symbolic links")
+        (directory.parent / "link").symlink_to("natives")
     assert given_settings({}, {"LLAMA_NATIVES_DIR": typed}) == {"directory": directory}
 
 
@@ -48,6 +52,7 @@ def test_a_file_stands_for_its_folder(directory, name):
     assert given_settings({"directory": folder / name}, {}) == {"directory": folder}
 
 
+@posix_names
 def test_a_name_that_really_ends_in_a_space_is_kept(directory):
     spaced = directory.with_name("natives ")
     spaced.mkdir()
@@ -111,13 +116,15 @@ def test_the_file_is_believed_before_its_manifest(directory):
     assert "wrong architecture: built for linux-aarch64" in plan(directory).error
 
 
-@pytest.mark.parametrize("name", ["my natives", "a:b", "llama_natives_cpu (copy)"])
+@pytest.mark.parametrize(
+    "name", ["my natives", pytest.param("a:b", marks=posix_names), "llama_natives_cpu (copy)"]
+)
 def test_a_broken_manifest_is_named_whatever_its_folder_is_called(directory, name):
     folder = (directory / "llama_natives_cpu").rename(directory.parent / name)
     (folder / "natives.json").write_text("")
     for _ in ("with its libraries", "without them"):
         error = plan(folder).error
-        assert f"{folder}/natives.json is not a valid manifest: it is empty" in error
+        assert f"{folder / 'natives.json'} is not a valid manifest: it is empty" in error
         assert '"llama[cpu]==' in error
         (folder / "libggml-base.so").unlink(missing_ok=True)
 

@@ -3,6 +3,7 @@
 import json
 import os
 from dataclasses import replace
+from posixpath import normpath
 
 import pytest
 from hypothesis import given, settings
@@ -108,7 +109,7 @@ def test_no_path_leaves_the_folder(path):
 def test_a_manifest_that_is_no_file_is_not_opened(tmp_path):
     with pytest.raises(NativesError, match="is missing"):
         read_manifest(tmp_path / "absent")
-    os.mkfifo(tmp_path / "pipe")
+    getattr(os, "mkfifo", os.mkdir)(tmp_path / "pipe")
     with pytest.raises(NativesError, match="is not a regular file"):
         read_manifest(tmp_path / "pipe")
 
@@ -136,7 +137,7 @@ def test_any_bytes_are_a_manifest_or_a_natives_error(data):
         message = str(error)
     else:
         assert parse_manifest(manifest.to_json().encode(), "m").files == manifest.files
-        assert all(os.path.normpath(f"/in/{name}").startswith("/in/") for name in manifest.files)
+        assert all(normpath(f"/in/{name}").startswith("/in/") for name in manifest.files)
         message = f"natives.json {manifest.version}{manifest.platform}{manifest.commit}"
     assert message.startswith("natives.json ")
     assert message.isprintable()
