@@ -82,7 +82,7 @@ def test_reproduce_catches_a_build_that_records_its_surroundings(tmp_path):
 @pytest.mark.timeout(1800)
 def test_the_rehearsal_ends_with_an_install_from_the_index(wheels, smollm2, tmp_path):
     """`wheels` stands for the build cache that made them."""
-    words = ["release", "rehearse", "vulkan", "--cached", "--direct", "--model", smollm2]
+    words = ["release", "rehearse", "vulkan", "--cached", "--model", smollm2]
     result = Checkout(tmp_path).llama_build(*words, timeout=1800)
     for expected in ("linux-x86_64 cpu run", "passed", "only cpu, vulkan", "build cache was used"):
         assert expected in result.stdout

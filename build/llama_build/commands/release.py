@@ -16,6 +16,7 @@ _OPTIONS = {
     "--platform": {"type": str.lower, "metavar": "P", "help": "default: this machine's"},
     "--cached": {"action": "store_true", "help": "use what was compiled before"},
     "--direct": {"action": "store_true", "help": "do without cibuildwheel"},
+    "--cibuildwheel": {"action": "store_true", "help": "build with it; Linux then needs Docker"},
     "--wheel": {"type": Path, "required": True, "help": "as the compile left it"},
     "--wheels": {"type": Path, "required": True, "metavar": "DIR", "help": "what was built"},
     "--model": {"metavar": "GGUF", "help": "as for `llama-build smoke`"},
@@ -44,7 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(_repair, 1, "--platform --wheel --out")
     add(_smoke, 1, "--platform --wheels --model")
     add(_assemble, "*", "--platform --wheels --signed --url --base-url --previous --out")
-    add(_rehearse, "*", "--cached --direct --model --out")
+    add(_rehearse, "*", "--cached --cibuildwheel --model --out")
 
 
 def run(project: Project, arguments: argparse.Namespace) -> None:
@@ -92,7 +93,7 @@ def _rehearse(plan: Plan, arguments: argparse.Namespace) -> None:
         _with_library_set(plan, None, arguments.backends),
         arguments.out,
         cached=arguments.cached,
-        direct=arguments.direct,
+        cibuildwheel=arguments.cibuildwheel,
         smoke_options=_smoke_options(arguments),
     )
 

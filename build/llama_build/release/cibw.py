@@ -63,7 +63,10 @@ def build(plan: Plan, row: Row, mount: Path) -> Path:
     shutil.rmtree(out := call.folder.parent / "out", ignore_errors=True)
     command = [*call.command, f"--output-dir={out}"]
     if subprocess.call(command, cwd=call.folder, env=call.environment, stdout=sys.stderr):
-        raise BuildError(f"cibuildwheel failed on {row.backend.name}, as it says above")
+        raise BuildError(
+            f"cibuildwheel failed on {row.backend.name}, as it says above\n"
+            "  fix: correct that, or do without it: `release build --direct`"
+        )
     return out / plan.native_name(row)
 
 

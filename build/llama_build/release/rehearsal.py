@@ -21,7 +21,7 @@ from llama_build.release.steps import gather, llama_build
 
 
 def rehearse(
-    plan: Plan, out: Path, *, cached: bool, direct: bool, smoke_options: Sequence[str]
+    plan: Plan, out: Path, *, cached: bool, cibuildwheel: bool, smoke_options: Sequence[str]
 ) -> None:
     out.mkdir(parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix="rehearsal-", dir=out))
@@ -33,10 +33,9 @@ def rehearse(
     if cached:
         build_options.append("--cached")
         unlike.append("the build cache was used")
-    handled = [row for row in plan.rows if cibw.handles(plan, row)]
-    if handled and (why := "--direct was given" if direct else cibw.lacking(handled[0])):
+    if not cibuildwheel and any(cibw.handles(plan, row) for row in plan.rows):
         build_options.append("--direct")
-        unlike.append(f"built as `llama-build wheel` does: {why}")
+        unlike.append("built as `llama-build wheel` does, since --cibuildwheel was not given")
 
     _step("matrix", "--check")
     _step("release", "start", f"--tag=v{version}", f"--out={built}")

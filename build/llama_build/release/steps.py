@@ -41,9 +41,7 @@ def start(plan: Plan, tag: str, out: Path) -> list[Path]:
 def build(plan: Plan, row: Row, out: Path, *, cached: bool, direct: bool) -> Path:
     through_cibuildwheel = cibw.handles(plan, row) and not direct
     if through_cibuildwheel and (lack := cibw.lacking(row)):
-        raise BuildError(
-            f"{lack}\n  fix: install it, or add --direct to build as `llama-build wheel` does"
-        )
+        raise BuildError(f"{lack}\n  fix: install it, or do without it: `release build --direct`")
     # What is missing or wrong should not be found out after the compile.
     require_buildable(plan.job(row))
     signing.cache_key()
