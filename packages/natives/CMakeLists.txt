@@ -32,6 +32,8 @@ if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
   configure_file(exports.map.in exports.map @ONLY)
   # --disable-new-dtags writes DT_RPATH, which LD_LIBRARY_PATH cannot override.
   add_link_options("LINKER:--disable-new-dtags,--as-needed,--gc-sections,-z,relro,-z,now,-z,noexecstack")
+  # Upstream's modules use threads without linking to them, and so got glibc's oldest versions.
+  add_link_options(-pthread)
   set(is_library "$<NOT:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>>")
   file(CONFIGURE OUTPUT program.map CONTENT "{ local: *; };\n")
   add_link_options(
