@@ -9,6 +9,7 @@ import pytest
 from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
 
+from index_support import make_wheel
 from llama_build.__main__ import main
 from llama_build.project import find_project
 from llama_build.release.plan import read_plan
@@ -34,8 +35,11 @@ def built(wheels, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def staged(built, tmp_path_factory):
-    out = tmp_path_factory.mktemp("staged")
-    assert assemble(built, out) == 0
+    """As the release after one that had a single wheel."""
+    out, old = tmp_path_factory.mktemp("staged"), tmp_path_factory.mktemp("old")
+    make_wheel(old, "earlier", "0.9")
+    assert main(["index", str(old), f"--out={old / 'site'}", f"--base-url={HOST}/v0.9"]) == 0
+    assert assemble(built, out, f"--previous={old / 'site/wheels.json'}") == 0
     return out
 
 
@@ -45,10 +49,11 @@ def test_the_core_comes_after_all_that_it_needs(staged):
     assert order[0].startswith("jinja2-")
 
 
-def test_the_index_refers_to_exactly_the_assets(staged):
+def test_the_index_refers_to_the_last_release_and_exactly_the_assets(staged):
     assets = {path.name: path for path in staged.glob("assets/*/*")}
     pages = [json.loads(path.read_text()) for path in staged.glob("site/simple/*/index.json")]
     listed = {file["filename"]: file for page in pages for file in page["files"]}
+    assert listed.pop("earlier-0.9-py3-none-any.whl")["url"].startswith(f"{HOST}/v0.9/")
     assert listed.keys() == {name for name in assets if name.endswith(".whl")}
     for name, file in listed.items():
         assert file["url"].startswith(f"{HOST}/v1.0.0/")

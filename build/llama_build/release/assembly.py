@@ -1,22 +1,26 @@
 """Turns the files that were built into those to publish, if they are complete and sound."""
 
+import io
 import shutil
 import tempfile
 from collections.abc import Iterator
+from contextlib import redirect_stderr
 from pathlib import Path
+
+from packaging.utils import canonicalize_name
 
 from llama_build.audit import check_wheels
 from llama_build.errors import BuildError, UsageError
 from llama_build.files import write_text
 from llama_build.index.publish import Options, publish
+from llama_build.index.record import FILE_NAME as RECORD
+from llama_build.index.record import read_record
 from llama_build.progress import say
 from llama_build.release.plan import Plan
 from llama_build.release.steps import gather
 from llama_build.selection import dependencies_of
 from llama_loader.manifest import record_of
 
-# The index's only state, which each release carries for the next.
-RECORD = "wheels.json"
 # In the order of publishing, which is also that of their names.
 STAGES = ("1-other", "2-natives", "3-core")
 _PYPI_LIMIT = 100 << 20
@@ -40,21 +44,28 @@ def assemble(
     with tempfile.TemporaryDirectory(dir=out.parent) as name:
         wheels, new, result = (Path(name, part) for part in ("wheels", "new", "result"))
         ours = sorted(folder.glob("*.whl"))
-        others = [wheel for row in plan.rows for wheel in dependencies_of(plan.project, [row])]
-        gather([*others, *ours], wheels)
         (site := result / "site").mkdir(parents=True)
         if previous:
             shutil.copyfile(previous, site / RECORD)
-        publish(plan.project.name, wheels, site, Options(url=url, base_url=base_url, assets=new))
-        if not (new / plan.core_name).exists():
-            raise BuildError(
-                f"{previous} already lists {plan.core_name}\n  fix: release a new version"
-            )
+            if plan.core_name in read_record(canonicalize_name(plan.project.name), site).wheels:
+                raise BuildError(
+                    f"{previous} already lists {plan.core_name}\n  fix: release a new version"
+                )
+        others = [wheel for row in plan.rows for wheel in dependencies_of(plan.project, [row])]
+        gather([*others, *ours], wheels)
+        with redirect_stderr(io.StringIO()) as said:
+            options = Options(url=url, base_url=base_url, assets=new)
+            publish(plan.project.name, wheels, site, options)
+        # Its warnings count, but not its advice about folders that will be gone.
+        for line in said.getvalue().splitlines():
+            if Path(name).name not in line:
+                say(line)
 
         other, natives, core = (result / "assets" / stage for stage in STAGES)
         stage_of = {plan.native_name(row): natives for row in plan.rows} | {plan.core_name: core}
         for file in new.iterdir():
             gather([file], stage_of.get(file.name.removesuffix(".metadata"), other))
+        # The record is the index's only state, so each release carries it for the next.
         gather([folder / plan.archive_name, site / RECORD], other)
         listed = [*ours, folder / plan.archive_name]
         write_text(other / "SHA256SUMS", "".join(map(_checksum_line, listed)))
