@@ -22,6 +22,7 @@ from llama_build.progress import say
 from llama_build.project import Project
 from llama_build.recipes import Recipes
 from llama_build.row_check import check_row
+from llama_build.sdks import Scripts
 from llama_build.smoke import tool_trial
 from llama_build.smoke.emulators import machines_for
 from llama_build.smoke.machine import OutOfReach
@@ -113,7 +114,7 @@ class Smoke:
 
     def _toolchain(self, job: Job) -> Iterator[str]:
         """Of each lock, the package that it was made for. Any other toolchain has only a name."""
-        for toolchain in job.toolchains:
+        for toolchain in (each for each in job.toolchains if not isinstance(each, Scripts)):
             if not toolchain.lines:
                 yield toolchain.name
                 continue

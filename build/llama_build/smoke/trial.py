@@ -1,6 +1,7 @@
 """The smoke itself: install, `doctor` and generate, then the same from a natives directory."""
 
 import json
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -83,6 +84,11 @@ class Trial:
         place.settings["LLAMA_NATIVES_PROBE_TIMEOUT"] = "600"
         if self._module:
             place.settings["LLAMA_NATIVES_BACKENDS"] = self._module
+        facts = self._job.row.backend.facts_on(self._job.row.platform)
+        if any(each.requirement and not each.folders for each in facts.dependencies):
+            # A wheel's libraries that the loader cannot open itself, so that users must do this.
+            inherited = filter(None, [os.environ.get("LD_LIBRARY_PATH")])
+            place.settings["LD_LIBRARY_PATH"] = ":".join([f"{place.folder}/venv/lib", *inherited])
         try:
             report = self._doctor(first, "sys.path", "--verify")
         except OutOfReach:
