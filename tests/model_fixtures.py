@@ -8,6 +8,7 @@ import pytest
 
 import convert_model
 import tiny_model as tiny
+from how_to import lend
 from llama_build.cache import cache_root
 
 _PRELUDE = """
@@ -44,3 +45,15 @@ def tiny_encoder(tmp_path_factory):
 def smollm2():
     """The path of SmolLM2-135M-Instruct in F16. It is downloaded once, into the build cache."""
     return convert_model.smollm2(cache_root() / "models")
+
+
+@pytest.fixture(scope="session")
+def consumer(new_environment):
+    """`llama[cpu]` among other people's packages. Shared: tests only ever `lend` it more."""
+    return lend(new_environment("llama[cpu]"), "pip")
+
+
+@pytest.fixture(scope="session")
+def gpu_consumer(new_environment):
+    """Like `consumer`, with the Vulkan module."""
+    return lend(new_environment("llama[vulkan]"), "pip")
