@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import json
 import os
-from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 from llama_loader.facts import Facts, read_facts
+from llama_loader.records import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
-@dataclass(frozen=True)
-class Catalog:
+class Catalog(Record):
     prefix: str
     version: str
     abi: str

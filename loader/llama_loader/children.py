@@ -17,11 +17,11 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
 from llama_loader.logs import deferring_interrupts
+from llama_loader.records import Record, replace
 from llama_loader.text import printable
 
 Command = Sequence[str | Path]
@@ -42,8 +42,7 @@ _EXCEPTIONS = {
 }
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Record):
     records: tuple[tuple[str, ...], ...] = ()
     log: tuple[str, ...] = ()
     returncode: int = 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import os
 import sys
 from collections.abc import Callable
 
@@ -17,6 +18,7 @@ _ARM_FEATURES = {
     "i8mm": (AT_HWCAP2, 13, "I8MM", 66),
     "sme": (AT_HWCAP2, 23, "SME", 70),
 }
+_MODEL_LINES = ("vendor_id", "cpu family", "model", "CPU implementer", "CPU part", "machine")
 _APPLE_X86_FEATURES = {
     **{name: name for name in ("sse4_2", "f16c", "fma", "bmi2")},
     "avx": "avx1_0",
@@ -61,6 +63,21 @@ def listed_features() -> frozenset[str]:
             return frozenset(next(lines, "").split())
     except OSError:
         return frozenset()
+
+
+def cpu_model() -> str:
+    """Tells apart processors that have the same features."""
+    if sys.platform == "win32":
+        return os.environ.get("PROCESSOR_IDENTIFIER", "")
+    if sys.platform in ("darwin", "ios"):
+        return str(sysctl("hw.cpufamily"))
+    try:
+        with open("/proc/cpuinfo", encoding="ascii", errors="replace") as file:
+            # The system writes this as it is read, and a large machine has a lot of it.
+            lines = file.read(4096).splitlines()[:-1]
+    except OSError:
+        return ""
+    return "\n".join(dict.fromkeys(line for line in lines if line.startswith(_MODEL_LINES)))
 
 
 def auxiliary_value(entry: int) -> int:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 from llama_loader.catalog import Catalog, catalog
@@ -15,8 +14,10 @@ from llama_loader.folders import Finding, backend_of, examine_folder
 from llama_loader.found import LibrarySet, Module, Stamp, Survey, check_unchanged, stamp
 from llama_loader.host import Host, detect_host
 from llama_loader.manifest import FILE_NAME, FOLDER_PREFIX
+from llama_loader.records import replace
 from llama_loader.settings import Settings
 from llama_loader.text import explain
+from llama_loader.tuning import tuned_variant
 from llama_loader.vendor import with_vendor_libraries
 
 _LISTED_ENTRIES = 8
@@ -45,7 +46,8 @@ def survey(settings: Settings) -> Survey:
         for item in findings
         if isinstance(item, Module) and item.path.parent not in ignored
     )
-    return Survey(settings, host, known, dict(os.environ), library_sets, modules, stamps=stamps)
+    found = Survey(settings, host, known, dict(os.environ), library_sets, modules, stamps=stamps)
+    return replace(found, tuned=tuned_variant(found))
 
 
 def _unshadowed(library_set: LibrarySet, host: Host) -> LibrarySet:

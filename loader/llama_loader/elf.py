@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import os
 import struct
-from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+
+from llama_loader.records import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import BinaryIO
 
 MACHINES = {
     3: "i686",
@@ -28,8 +32,7 @@ class ElfError(Exception):
     """The text completes a sentence that starts with the file's name."""
 
 
-@dataclass(frozen=True)
-class Elf:
+class Elf(Record):
     """`exact_versions` are the needed versions that no unversioned symbol can satisfy."""
 
     architecture: str

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
-
+from llama_loader.records import Record
 from llama_loader.shapes import field, inside, records, texts
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
-@dataclass(frozen=True)
-class Dependency:
+
+class Dependency(Record):
     """A library that a module needs. Vendor wheels hold it in `folders`; a driver has none."""
 
     library: str
@@ -18,8 +19,7 @@ class Dependency:
     fix: str = ""
 
 
-@dataclass(frozen=True)
-class Facts:
+class Facts(Record):
     """Each key is described in docs/recipes.md."""
 
     family: str

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from llama_loader.catalog import Catalog
@@ -11,6 +10,7 @@ from llama_loader.errors import NativesError
 from llama_loader.facts import Facts
 from llama_loader.host import Host
 from llama_loader.manifest import Manifest
+from llama_loader.records import EMPTY, Record
 from llama_loader.settings import Settings
 from llama_loader.text import explain
 
@@ -23,8 +23,7 @@ CORE_LIBRARIES = ("ggml-base", "ggml", "llama", "mtmd")
 Stamp = tuple[int, int, int] | None
 
 
-@dataclass(frozen=True)
-class Device:
+class Device(Record):
     """Something that computes.
 
     `name` is ggml's ("CPU", "CUDA0"); `kind` is cpu, gpu, igpu or accel; `memory` is in bytes;
@@ -42,8 +41,7 @@ class Device:
         return f"{self.name}: {self.description}"
 
 
-@dataclass(frozen=True)
-class Defect:
+class Defect(Record):
     """Why something cannot be used."""
 
     status: str
@@ -52,8 +50,7 @@ class Defect:
     searched: str = ""
 
 
-@dataclass(frozen=True)
-class Variant:
+class Variant(Record):
     """`path` is None for one that is linked in, and `needs` for one that ggml's score rules out."""
 
     name: str
@@ -62,8 +59,7 @@ class Variant:
     defect: Defect | None = None
 
 
-@dataclass(frozen=True)
-class LibrarySet:
+class LibrarySet(Record):
     directory: Path
     manifest: Manifest | None = None
     commit: str = ""
@@ -73,11 +69,10 @@ class LibrarySet:
     # Without GGML_BACKEND_DL the backends are linked in, and load unasked.
     has_built_in_gpu: bool = False
     # The files that loading does not need, such as tools and headers, by relative path.
-    damaged_extras: dict[str, str] = field(default_factory=dict)
+    damaged_extras: dict[str, str] = EMPTY
 
 
-@dataclass(frozen=True)
-class Module:
+class Module(Record):
     """`vendor` are the libraries to open first; `searched` are the wheels' folders for each."""
 
     name: str
@@ -87,15 +82,14 @@ class Module:
     optin: bool = False
     defect: Defect | None = None
     vendor: tuple[Path, ...] = ()
-    searched: dict[str, tuple[Path, ...]] = field(default_factory=dict)
+    searched: dict[str, tuple[Path, ...]] = EMPTY
 
     def no_device(self, detail: str = "") -> Defect:
         reason = f"it found no usable device ({detail})" if detail else "it found no device"
         return Defect("no-device", reason, self.facts.device_fix or "check the device's driver")
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(Record):
     """What a module did when it ran.
 
     Beside the `devices` that work, `rejected` are those that failed and `idle` those that it only
@@ -104,15 +98,17 @@ class Verdict:
 
     defect: Defect | None = None
     devices: tuple[Device, ...] = ()
-    rejected: dict[str, str] = field(default_factory=dict)
-    idle: dict[str, str] = field(default_factory=dict)
+    rejected: dict[str, str] = EMPTY
+    idle: dict[str, str] = EMPTY
     passing: bool = False
     file: Path | None = None
 
 
-@dataclass(frozen=True)
-class Survey:
-    """All that a plan depends on but the verdicts. `failure` is set when nothing was found."""
+class Survey(Record):
+    """All that a plan depends on but the verdicts.
+
+    `failure` is set when nothing was found. `tuned` is the CPU variant that `llama tune` chose.
+    """
 
     settings: Settings
     host: Host
@@ -121,7 +117,8 @@ class Survey:
     library_sets: tuple[LibrarySet, ...] = ()
     modules: tuple[Module, ...] = ()
     failure: str = ""
-    stamps: dict[Path, Stamp] = field(default_factory=dict)
+    stamps: dict[Path, Stamp] = EMPTY
+    tuned: str = ""
 
     def mend(self, backend: str) -> str:
         return self.catalog.mend(backend, in_directory=self.settings.directory is not None)

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+
+from llama_loader.records import Record
 
 PCI_DEVICES = "/sys/bus/pci/devices"
 # Display controllers and processing accelerators.
 _CLASSES = ("03", "12")
 
 
-@dataclass(frozen=True)
-class PciGpu:
+class PciGpu(Record):
     address: str
     vendor: str
     device: str

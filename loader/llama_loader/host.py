@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import os
 import sys
-from dataclasses import dataclass
 
 from llama_loader.cpu import cpu_features
+from llama_loader.records import Record
 
 
-@dataclass(frozen=True)
-class Host:
+class Host(Record):
     system: str
     architecture: str
     glibc: str = ""

@@ -6,7 +6,6 @@ import os
 import threading
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 
 from llama_loader.discovery import survey
 from llama_loader.errors import NativesError, NativesWarning
@@ -15,6 +14,7 @@ from llama_loader.logs import deferring_interrupts
 from llama_loader.natives import Natives
 from llama_loader.opening import open_natives
 from llama_loader.plan import Plan, make_plan
+from llama_loader.records import Record
 from llama_loader.settings import Settings, given_settings
 from llama_loader.text import explain
 
@@ -22,8 +22,7 @@ from llama_loader.text import explain
 _BINDING_SETTINGS = ("directory", "backends", "cpu", "unchecked", "require", "probe")
 
 
-@dataclass(frozen=True)
-class _Loaded:
+class _Loaded(Record):
     natives: Natives
     settings: Settings
     environ: dict[str, str]

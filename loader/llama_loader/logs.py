@@ -4,26 +4,28 @@ from __future__ import annotations
 
 import atexit
 import ctypes
-import logging
 import signal
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
-_logger = logging.getLogger("llama.native")
-# Without a handler, logging would print upstream's many routine warnings to stderr.
-_logger.addHandler(logging.NullHandler())
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import logging
 
+# The numbers of `logging`.
+_DEBUG, _INFO, _WARNING, _ERROR = 10, 20, 30, 40
 # enum ggml_log_level. Its other values continue the previous message.
-_LEVELS = {1: logging.DEBUG, 2: logging.INFO, 3: logging.WARNING, 4: logging.ERROR}
+_LEVELS = {1: _DEBUG, 2: _INFO, 3: _WARNING, 4: _ERROR}
 
 _Callback = ctypes.CFUNCTYPE(None, ctypes.c_int, ctypes.c_char_p, ctypes.c_void_p)
 _Setter = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
 
 
 class _ThreadState(threading.local):
-    level = logging.INFO
+    level = _INFO
     unfinished = b""
     errors: list[str] | None = None
 
@@ -31,12 +33,24 @@ class _ThreadState(threading.local):
 _state = _ThreadState()
 
 
+@cache
+def _logger() -> logging.Logger:
+    import logging
+
+    logger = logging.getLogger("llama.native")
+    # Without a handler, logging would print upstream's many routine warnings to stderr.
+    logger.addHandler(logging.NullHandler())
+    return logger
+
+
 def _emit(line: bytes) -> None:
     text = line.decode(errors="replace").strip()
     if text:
-        if _state.errors is not None and _state.level >= logging.ERROR:
+        if _state.errors is not None and _state.level >= _ERROR:
             _state.errors.append(text)
-        _logger.log(_state.level, "%s", text)
+        # Nobody listens before `logging` is imported, and importing it is slow.
+        if "logging" in sys.modules:
+            _logger().log(_state.level, "%s", text)
 
 
 def _receive(level: int, text: bytes | None, _user_data: int | None) -> None:

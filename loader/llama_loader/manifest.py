@@ -5,14 +5,17 @@ from __future__ import annotations
 import json
 import re
 import stat
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from llama_loader.errors import NativesError
 from llama_loader.facts import read_facts
+from llama_loader.records import Record
 from llama_loader.shapes import ShapeError, expect, field, inside, records, texts
 from llama_loader.text import printable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 FILE_NAME = "natives.json"
 FORMAT = 1
@@ -28,14 +31,12 @@ class ManifestError(NativesError):
     newer = False
 
 
-@dataclass(frozen=True)
-class FileRecord:
+class FileRecord(Record):
     size: int
     sha256: str
 
 
-@dataclass(frozen=True)
-class Manifest:
+class Manifest(Record):
     name: str
     kind: str
     version: str

@@ -6,9 +6,7 @@ import contextlib
 import ctypes
 from collections.abc import Sequence
 from ctypes import c_char_p, c_int, c_size_t, c_void_p
-from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from llama_loader import logs
 from llama_loader.checks import failure_message, opening_defect
@@ -19,12 +17,16 @@ from llama_loader.intruders import check_for_intruders
 from llama_loader.natives import Natives, find_symbol
 from llama_loader.plan import Plan, make_plan
 from llama_loader.plan_modules import Decision
+from llama_loader.records import Record, replace
 from llama_loader.text import explain, printable
 from llama_loader.vendor import load_defect
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
-@dataclass(frozen=True)
-class _Backend:
+
+class _Backend(Record):
     """An initialised backend that is not registered yet: its handle, and its devices' by name."""
 
     handle: c_void_p

@@ -5,10 +5,14 @@ from __future__ import annotations
 import os
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import count, islice, takewhile
 from pathlib import Path
-from typing import BinaryIO
+
+from llama_loader.records import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import BinaryIO
 
 _MACHINES = {0x14C: "x86", 0x8664: "x86_64", 0xAA64: "arm64"}
 _OTHER_FORMATS = {b"\x7fE": "a Linux library", b"\xcf\xfa": "a macOS library"}
@@ -21,8 +25,7 @@ class PeError(Exception):
     """The text completes a sentence that starts with the file's name."""
 
 
-@dataclass(frozen=True)
-class Pe:
+class Pe(Record):
     """`imports` maps each library that is needed at once to the symbols taken from it by name."""
 
     architecture: str

@@ -6,18 +6,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 from llama_loader.errors import NativesError
 from llama_loader.found import GPU_KINDS, LibrarySet, Module, Survey, Variant, Verdict
 from llama_loader.plan_library import check_library_set, choose_variant
 from llama_loader.plan_modules import BY_CHOICE, Decision, decide_modules, is_named, obstacle
+from llama_loader.records import Record, replace
 from llama_loader.text import choices, explain
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Record):
     """With an `error`, it holds as much as was decided before."""
 
     survey: Survey

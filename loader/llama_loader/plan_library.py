@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from llama_loader.errors import NativesError
 from llama_loader.found import Defect, LibrarySet, Survey, Variant
+from llama_loader.records import Record
 from llama_loader.text import choices, explain
 
 _SHORTEST_COMMIT = 7
 
 
-@dataclass(frozen=True)
-class VariantChoice:
+class VariantChoice(Record):
     variant: Variant
     reason: str
     warnings: tuple[str, ...] = ()
@@ -64,7 +62,7 @@ def _misfit(survey: Survey, library_set: LibrarySet) -> Defect | None:
 def choose_variant(survey: Survey, library_set: LibrarySet) -> VariantChoice:
     variants = {variant.name: variant for variant in library_set.variants}
     directory, wanted = library_set.directory, survey.settings.cpu
-    runnable = [variant for variant in variants.values() if not _obstacle(survey, variant)]
+    runnable = runnable_variants(survey, library_set)
     if wanted:
         if wanted not in variants:
             headline = f"There is no CPU variant {wanted!r}. {choices(wanted, variants)}"
@@ -76,6 +74,10 @@ def choose_variant(survey: Survey, library_set: LibrarySet) -> VariantChoice:
             fix = f"unset LLAMA_NATIVES_CPU, or choose one of: {usable}"
             raise NativesError(explain(headline, directory=directory, fix=fix))
         return VariantChoice(variant, "requested by name")
+
+    for variant in runnable:
+        if variant.name == survey.tuned and not variant.defect:
+            return VariantChoice(variant, "`llama tune` measured it to be the fastest here")
 
     lost: list[Defect] = []
     for variant in reversed(runnable):
@@ -97,6 +99,11 @@ def choose_variant(survey: Survey, library_set: LibrarySet) -> VariantChoice:
             fix = "use a newer CPU, or build llama.cpp on this one and set LLAMA_NATIVES_DIR"
     headline = f"The library set has no CPU variant that can run here: {reasons}."
     raise NativesError(explain(headline, directory=directory, fix=fix))
+
+
+def runnable_variants(survey: Survey, library_set: LibrarySet) -> list[Variant]:
+    """Those that suit this CPU, damaged or not, from the fewest features to the most."""
+    return [variant for variant in library_set.variants if not _obstacle(survey, variant)]
 
 
 def _obstacle(survey: Survey, variant: Variant) -> str:

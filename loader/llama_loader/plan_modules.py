@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 
 from llama_loader.facts import Facts
 from llama_loader.found import Defect, Device, LibrarySet, Module, Survey, Verdict
+from llama_loader.records import Record, replace
 
 # The statuses of a module that is left shut by choice, with nothing wrong.
 BY_CHOICE = ("opt-in", "filtered", "superseded")
@@ -16,8 +16,7 @@ BY_CHOICE = ("opt-in", "filtered", "superseded")
 _HIDE_ALL = ("", "-1", "none", "void", "nodevfiles")
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(Record):
     """`verdict` is None for a module that has not run. `skipped` maps device names to reasons;
     `losses` explain those of them that the user may have counted on."""
 

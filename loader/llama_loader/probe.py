@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import signal
 from collections.abc import Sequence
-from dataclasses import replace
 
 from llama_loader.checks import failure_message
 from llama_loader.children import Command, Outcome, python_command, run_children
@@ -18,6 +17,7 @@ from llama_loader.found import (
     Variant,
     Verdict,
 )
+from llama_loader.records import replace
 from llama_loader.vendor import load_defect
 
 _FAILURES = {

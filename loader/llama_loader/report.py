@@ -7,7 +7,6 @@ import pickle
 import platform
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +22,7 @@ from llama_loader.manifest import Manifest, record_of
 from llama_loader.opening import open_natives
 from llama_loader.plan import Plan, make_plan
 from llama_loader.plan_modules import Decision
+from llama_loader.records import replace
 from llama_loader.settings import VARIABLES, Settings, given_settings
 from llama_loader.text import choices, explain, printable
 

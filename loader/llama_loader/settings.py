@@ -7,12 +7,15 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from llama_loader.errors import NativesError
 from llama_loader.manifest import FILE_NAME
+from llama_loader.records import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _SWITCH = {
     **dict.fromkeys(["1", "on", "true", "yes"], True),
@@ -20,8 +23,7 @@ _SWITCH = {
 }
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(Record):
     directory: Path | None = None
     backends: frozenset[str] | None = None
     cpu: str | None = None

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeVar, cast
-
 from llama_loader.text import printable
 
-_T = TypeVar("_T")
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, TypeVar
+
+    _T = TypeVar("_T")
+
 _NAMES = {str: "text", int: "a whole number", bool: "true or false", list: "a list"}
 _MAX_TEXT = 4096
 
@@ -22,7 +25,7 @@ def expect(value: object, kind: type[_T], where: str) -> _T:
         return value
     if len(value) > _MAX_TEXT:
         raise ShapeError(f'"{where[:80]}" is longer than {_MAX_TEXT} characters')
-    return cast(_T, printable(value))
+    return printable(value)  # type: ignore[return-value]
 
 
 def field(record: dict[str, Any], key: str, kind: type[_T], default: _T | None = None) -> _T:

@@ -6,7 +6,6 @@ import os
 import re
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from llama_loader import dlls
@@ -16,6 +15,7 @@ from llama_loader.elf import ElfError, read_elf
 from llama_loader.facts import Dependency
 from llama_loader.found import Defect, Module
 from llama_loader.pe import PeError, read_pe
+from llama_loader.records import replace
 
 _SYSTEM = "PATH, System32" if sys.platform == "win32" else "the system library path"
 # A symbol or a symbol version that the library set should have.

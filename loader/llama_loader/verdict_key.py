@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import glob
-import hashlib
 import os
 import re
 import stat
@@ -12,6 +11,7 @@ from fnmatch import fnmatchcase
 
 from llama_loader.checks import needed_by
 from llama_loader.dlls import system_folder
+from llama_loader.entries import entry_name
 from llama_loader.found import LibrarySet, Module, Survey, Variant
 from llama_loader.gpus import pci_gpus
 
@@ -71,7 +71,7 @@ def verdict_key(
         [module.name, facts, module.searched, prints],
         [(path, _fingerprint(path)) for path in sorted(files)],
     ]
-    return hashlib.sha256(ascii(identity).encode()).hexdigest()[:32]
+    return entry_name(identity)
 
 
 def _libraries_named(path: str, content: bytes) -> set[str]:

@@ -8,14 +8,18 @@ import os
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
+from llama_loader.entries import read_entry, write_entry
 from llama_loader.found import Defect, Device, LibrarySet, Module, Survey, Variant, Verdict, stamp
+from llama_loader.records import replace
 from llama_loader.settings import cache_folder
 from llama_loader.shapes import ShapeError, field, records
 from llama_loader.verdict_key import machine_identity, verdict_key
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _MINUTE, _DAY = 60, 86400
 # These can pass with nothing changing that the key could see.
@@ -27,8 +31,6 @@ _LIFETIMES = {
 }
 _LONGEST_LIFE = 30 * _DAY
 _STATUSES = (*_LIFETIMES, "wrong-result", "damaged", "mismatch", "unprobed")
-# json recurses in C, and a verdict is a few hundred bytes for each device.
-_MAX_BYTES, _MAX_BRACKETS = 1 << 20, 400
 
 
 def obtain_verdicts(
@@ -80,13 +82,7 @@ def obtain_verdicts(
 
 def _read(file: Path, timeout: float) -> Verdict | None:
     try:
-        if not file.is_file():
-            return None
-        with file.open("rb") as stream:
-            text = stream.read(_MAX_BYTES)
-        if text.count(b"[") + text.count(b"{") > _MAX_BRACKETS:
-            return None
-        data = json.loads(text)
+        data = read_entry(file)
         verdict = replace(_verdict(data), file=file)
         status = verdict.defect.status if verdict.defect else ""
         if status == "timeout" and timeout > data["timeout"]:
@@ -118,12 +114,7 @@ def _texts(record: dict[str, Any]) -> dict[str, str]:
 
 
 def _write(file: Path, verdict: Verdict, timeout: float) -> None:
-    scratch = file.with_suffix(f".{os.urandom(6).hex()}.part")
-    try:
-        scratch.write_text(json.dumps({**asdict(verdict), "timeout": timeout}), encoding="ascii")
-        scratch.replace(file)
-    finally:
-        scratch.unlink(missing_ok=True)
+    write_entry(file, json.dumps({**vars(verdict), "timeout": timeout}, default=vars))
     for old in file.parent.glob("[0-9a-f]" * 32 + ".*"):
         if time.time() - old.stat().st_mtime > _LONGEST_LIFE and old.stem != file.stem:
             old.unlink()

@@ -1,7 +1,6 @@
 """llama.cpp for Python. Importing this package opens no library."""
 
 import importlib
-from typing import TYPE_CHECKING
 
 from llama._errors import ModelError
 
@@ -17,6 +16,7 @@ __all__ = [
     "load_llama_cpp",
 ]
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from llama import capi
     from llama._llama_cpp import load_llama_cpp

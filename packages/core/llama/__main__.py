@@ -15,6 +15,8 @@ from llama_loader import NativesError
 from llama_loader.catalog import catalog
 from llama_loader.text import printable
 
+# GGML_MAX_N_THREADS
+_MOST_THREADS = 512
 _PATHS = {
     "lib": "the libraries to link to",
     "include": "the headers",
@@ -54,6 +56,12 @@ def _folder(text: str) -> Path:
     return Path(os.path.realpath(os.path.expanduser(text)))
 
 
+def _threads(text: str) -> int:
+    if not (text.isdecimal() and 0 < int(text) <= _MOST_THREADS):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 1 to {_MOST_THREADS}")
+    return int(text)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="llama", description="llama.cpp's tools, on the natives that the loader chooses."
@@ -76,6 +84,12 @@ def _parser() -> argparse.ArgumentParser:
     for kind, what in _PATHS.items():
         summary = f"print only the folder of {what}"
         kinds.add_argument(f"--{kind}", dest="kind", action="store_const", const=kind, help=summary)
+
+    tune = commands.add_parser("tune", help="measure the CPU variants and remember the fastest")
+    subject = tune.add_mutually_exclusive_group()
+    subject.add_argument("-m", "--model", help="a GGUF file; default: a generated one")
+    subject.add_argument("--forget", action="store_true", help="go back to the usual variant")
+    tune.add_argument("-t", "--threads", type=_threads, help="default: one for each physical core")
 
     run = commands.add_parser("exec", help="run your own program on what the loader chooses")
     run.add_argument("program", metavar="PROGRAM", help="a program that links to the library set")

@@ -1,4 +1,4 @@
-"""Writes a tiny GGUF model for other projects' tests, with the standard library alone.
+"""Writes a GGUF model with random weights, with the standard library alone.
 
 Its widths are multiples of 256, so that quantization and the GPU kernels take their usual paths.
 """
@@ -10,7 +10,7 @@ import struct
 from collections.abc import Iterator
 from pathlib import Path
 
-_WIDTH, _HIDDEN, _HEADS, _LAYERS = 256, 512, 4, 2
+_HEAD = 64
 _ALIGNMENT = 32
 _F32, _F16 = 0, 1
 _NORMAL, _UNKNOWN, _CONTROL, _BYTE = 1, 2, 3, 6
@@ -29,10 +29,6 @@ _METADATA: dict[str, object] = {
     "general.name": "tiny",
     "general.file_type": _F16,
     "llama.context_length": 4096,
-    "llama.embedding_length": _WIDTH,
-    "llama.feed_forward_length": _HIDDEN,
-    "llama.block_count": _LAYERS,
-    "llama.attention.head_count": _HEADS,
     "llama.attention.layer_norm_rms_epsilon": 1e-5,
     "tokenizer.ggml.model": "llama",
     "tokenizer.ggml.tokens": list(_TOKENS),
@@ -48,11 +44,17 @@ _METADATA: dict[str, object] = {
 _Tensor = tuple[str, tuple[int, ...], int, bytes]
 
 
-def write_tiny_model(path: Path) -> None:
+def write_tiny_model(path: Path, width: int = 256, hidden: int = 512, layers: int = 2) -> None:
     """A Llama with the same random weights everywhere. Greedily, it writes printable ASCII."""
-    tensors = list(_tensors())
-    header, data = b"GGUF" + struct.pack("<IQQ", 3, len(tensors), len(_METADATA)), bytearray()
-    for key, value in _METADATA.items():
+    tensors = list(_tensors(width, hidden, layers))
+    metadata = _METADATA | {
+        "llama.embedding_length": width,
+        "llama.feed_forward_length": hidden,
+        "llama.block_count": layers,
+        "llama.attention.head_count": width // _HEAD,
+    }
+    header, data = b"GGUF" + struct.pack("<IQQ", 3, len(tensors), len(metadata)), bytearray()
+    for key, value in metadata.items():
         kind, encoded = _encode(value)
         header += _string(key) + struct.pack("<I", kind) + encoded
     for name, shape, kind, content in tensors:
@@ -62,23 +64,23 @@ def write_tiny_model(path: Path) -> None:
     path.write_bytes(_padded(header) + data)
 
 
-def _tensors() -> Iterator[_Tensor]:
-    yield _matrix("token_embd", len(_TOKENS), _WIDTH)
-    yield _norm("output_norm")
+def _tensors(width: int, hidden: int, layers: int) -> Iterator[_Tensor]:
+    yield _matrix("token_embd", len(_TOKENS), width)
+    yield _norm("output_norm", width)
     # The tokens of characters come last, and no other is ever the likeliest.
-    yield _matrix("output", len(_TOKENS), _WIDTH, mute=list(_TOKENS.values()).index(_NORMAL))
-    for block in (f"blk.{layer}" for layer in range(_LAYERS)):
-        yield _norm(f"{block}.attn_norm")
+    yield _matrix("output", len(_TOKENS), width, mute=list(_TOKENS.values()).index(_NORMAL))
+    for block in (f"blk.{layer}" for layer in range(layers)):
+        yield _norm(f"{block}.attn_norm", width)
         for part in ("q", "k", "v", "output"):
-            yield _matrix(f"{block}.attn_{part}", _WIDTH, _WIDTH)
-        yield _norm(f"{block}.ffn_norm")
-        yield _matrix(f"{block}.ffn_gate", _HIDDEN, _WIDTH)
-        yield _matrix(f"{block}.ffn_up", _HIDDEN, _WIDTH)
-        yield _matrix(f"{block}.ffn_down", _WIDTH, _HIDDEN)
+            yield _matrix(f"{block}.attn_{part}", width, width)
+        yield _norm(f"{block}.ffn_norm", width)
+        yield _matrix(f"{block}.ffn_gate", hidden, width)
+        yield _matrix(f"{block}.ffn_up", hidden, width)
+        yield _matrix(f"{block}.ffn_down", width, hidden)
 
 
-def _norm(name: str) -> _Tensor:
-    return name, (_WIDTH,), _F32, struct.pack("<f", 1) * _WIDTH
+def _norm(name: str, width: int) -> _Tensor:
+    return name, (width,), _F32, struct.pack("<f", 1) * width
 
 
 def _matrix(name: str, rows: int, columns: int, mute: int = 0) -> _Tensor:

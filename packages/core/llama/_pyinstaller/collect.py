@@ -14,7 +14,7 @@ from llama_loader.settings import Settings, given_settings
 
 
 def lazy_modules() -> list[str]:
-    commands = ("doctor", "export", "paths")
+    commands = ("doctor", "export", "paths", "tune")
     modules = ("capi", "_model", "_llama_cpp", *(f"_commands.{name}" for name in commands))
     return ["llama_loader", *(f"llama.{name}" for name in modules)]
 

@@ -1,0 +1,48 @@
+"""The files of the loader's cache: small JSON objects, named after all that they depend on."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+
+try:
+    # hashlib has the same function, but loads OpenSSL first.
+    from _blake2 import blake2b
+except ImportError:
+    from hashlib import blake2b
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# json recurses in C, and a verdict is a few hundred bytes for each device.
+_MAX_BYTES, _MAX_BRACKETS = 1 << 20, 400
+
+
+def entry_name(identity: object) -> str:
+    return blake2b(ascii(identity).encode(), digest_size=16).hexdigest()
+
+
+def read_entry(file: Path) -> dict[str, Any]:
+    """Raises OSError or ValueError for one that is absent or unusable."""
+    # Opening a pipe would wait for ever.
+    if not file.is_file():
+        raise FileNotFoundError(file)
+    with file.open("rb") as stream:
+        text = stream.read(_MAX_BYTES)
+    is_shallow = text.count(b"[") + text.count(b"{") <= _MAX_BRACKETS
+    data = json.loads(text) if is_shallow else None
+    if not isinstance(data, dict):
+        raise ValueError(f"{file} holds no entry")
+    return data
+
+
+def write_entry(file: Path, text: str) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    scratch = file.with_suffix(f".{os.urandom(6).hex()}.part")
+    try:
+        scratch.write_text(text, encoding="ascii")
+        scratch.replace(file)
+    finally:
+        scratch.unlink(missing_ok=True)

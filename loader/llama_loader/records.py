@@ -1,0 +1,89 @@
+"""Frozen dataclasses that cost nothing to define.
+
+Importing `dataclasses` and `typing`, and generating the methods of each class, would take longer
+than all the rest of a load. The functions of `dataclasses` work on these records too.
+"""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from dataclasses import replace
+    from typing import Any
+
+    from typing_extensions import dataclass_transform
+else:
+
+    def dataclass_transform(**_options: object) -> Any:
+        return lambda cls: cls
+
+    def replace(record: Record, /, **changes: object) -> Record:
+        return type(record)(**{**vars(record), **changes})
+
+
+__all__ = ["EMPTY", "Record", "replace"]
+
+# As a field's default: a new, empty dict.
+EMPTY: Any = object()
+
+
+class _FromDataclass:
+    """An attribute by which `dataclasses` knows a class, made when it is first read."""
+
+    def __set_name__(self, _owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, _instance: object, owner: type[Record]) -> object:
+        from dataclasses import MISSING, field, make_dataclass
+
+        if owner is Record:
+            raise AttributeError(self._name)
+        fields = []
+        for name, kind in vars(owner)["_kinds"].items():
+            default = getattr(owner, name, MISSING)
+            how = field(default_factory=dict) if default is EMPTY else field(default=default)
+            fields.append((name, kind, how))
+        value = getattr(make_dataclass(owner.__name__, fields, frozen=True), self._name)
+        setattr(owner, self._name, value)
+        return value
+
+
+@dataclass_transform(frozen_default=True)
+class Record:
+    """A subclass behaves as under `@dataclass(frozen=True)`."""
+
+    if not TYPE_CHECKING:
+        __dataclass_fields__ = _FromDataclass()
+        __dataclass_params__ = _FromDataclass()
+        __replace__ = replace
+        _kinds = {}
+
+        def __init_subclass__(cls) -> None:
+            cls._kinds = cls._kinds | cls.__annotations__
+            cls._defaults = {name: getattr(cls, name) for name in cls._kinds if hasattr(cls, name)}
+            cls.__match_args__ = tuple(cls._kinds)
+
+        def __init__(self, /, *ordered: object, **named: object) -> None:
+            names = self.__match_args__
+            given = dict(zip(names, ordered, strict=False), **named)
+            values = self._defaults | given
+            if len(given) != len(ordered) + len(named) or values.keys() != set(names):
+                raise TypeError(f"{type(self).__name__}() takes {', '.join(names)}, once each")
+            vars(self).update((n, {} if values[n] is EMPTY else values[n]) for n in names)
+
+        def __setattr__(self, name: str, _value: object = None) -> None:
+            from dataclasses import FrozenInstanceError
+
+            raise FrozenInstanceError(f"cannot change the field {name!r}")
+
+        __delattr__ = __setattr__
+
+        def __eq__(self, other: object) -> bool:
+            return vars(self) == vars(other) if type(other) is type(self) else NotImplemented
+
+        def __hash__(self) -> int:
+            return hash(tuple(vars(self).values()))
+
+        def __repr__(self) -> str:
+            fields = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
+            return f"{type(self).__qualname__}({fields})"

@@ -1,0 +1,149 @@
+"""`llama tune`: measure the CPU variants with upstream's benchmark, and remember the fastest."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from statistics import median
+
+from llama._contest import ROUNDS, Results, Speed, compete, gains, winner
+from llama._errors import ModelError
+from llama._threads import default_threads
+from llama._tiny import write_tiny_model
+from llama._weights import check_file
+from llama_loader import NativesError
+from llama_loader.discovery import survey
+from llama_loader.plan import Plan, make_plan
+from llama_loader.plan_library import runnable_variants
+from llama_loader.records import replace
+from llama_loader.settings import Settings, given_settings
+from llama_loader.text import explain, printable
+from llama_loader.tools import tool_environment, tool_path
+from llama_loader.tuning import remember_variant, tuning_file
+
+_PROMPT_TOKENS, _GENERATED_TOKENS = 64, 16
+# A variant may take this many times as long as the usual one, and a second more.
+_PATIENCE = 3
+
+
+def run(options: argparse.Namespace) -> int:
+    asked = Settings(**given_settings({}, os.environ))
+    found = survey(replace(asked, backends=frozenset(), cpu=None, require=None))
+    plan = make_plan(replace(found, tuned=""), {})
+    library_set, usual = plan.chosen()
+    tool_path(plan, "llama")
+    file = tuning_file(found)
+    if file is None:
+        fix = "set LLAMA_NATIVES_CACHE to a folder"
+        raise NativesError(explain("There is no home folder to keep a result in.", fix=fix))
+    if options.forget:
+        file.unlink(missing_ok=True)
+        print(f"The loader chooses {usual.name}, as usual.")
+        return 0
+    variants = [each for each in runnable_variants(found, library_set) if not each.defect]
+    others = [each.name for each in reversed(variants) if each != usual]
+    if not others:
+        print(f"Only {usual.name} can run here, so there is nothing to choose.")
+        return 0
+    # Found out now, and not after the measurements.
+    file.parent.mkdir(parents=True, exist_ok=True)
+
+    with tempfile.TemporaryDirectory(prefix="llama-tune-") as scratch:
+        model = _generated(plan, Path(scratch)) if options.model is None else _given(options.model)
+        plans = {each.name: replace(plan, variant=each) for each in variants}
+        bench = _Bench(plans, usual.name, model, options.threads or default_threads())
+        results = compete(usual.name, others, bench.measure)
+    print(*_table(results, usual.name, bench.dropped), sep="\n")
+
+    best = winner(results, usual.name)
+    if best == usual.name:
+        file.unlink(missing_ok=True)
+        print(f"No variant is clearly faster than {best}, which the loader chooses as usual.")
+    else:
+        remember_variant(file, best)
+        print(f"The loader will choose {best}. To undo that: llama tune --forget")
+    if asked.cpu:
+        print(f"LLAMA_NATIVES_CPU={asked.cpu} is set, and overrides this.")
+    return 0
+
+
+def _given(model: str) -> str:
+    try:
+        check_file(model)
+    except ModelError as error:
+        raise NativesError(str(error)) from None
+    return model
+
+
+def _generated(plan: Plan, folder: Path) -> str:
+    """In Q4_K_M, the usual quantization, and larger than most CPUs' caches."""
+    print("generating a model", file=sys.stderr, flush=True)
+    whole, quantized = folder / "f16.gguf", str(folder / "q4_k_m.gguf")
+    write_tiny_model(whole, width=1024, hidden=2816, layers=6)
+    _run_tool(plan, "quantize", str(whole), quantized, "Q4_K_M")
+    return quantized
+
+
+def _run_tool(plan: Plan, *arguments: str, timeout: float | None = None) -> bytes:
+    environment = {**os.environ, **tool_environment(plan), "GGML_NO_BACKTRACE": "1"}
+    result = subprocess.run(
+        [tool_path(plan, "llama"), *arguments],
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        timeout=timeout,
+    )
+    if result.returncode:
+        said = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        headline = f"`llama {arguments[0]}` ended with status {result.returncode}."
+        fix = "check the model with `llama bench -v -m MODEL`, and the natives with `llama doctor`"
+        raise NativesError(explain(headline, why=said, fix=fix))
+    return result.stdout
+
+
+class _Bench:
+    def __init__(self, plans: Mapping[str, Plan], usual: str, model: str, threads: int) -> None:
+        self._plans, self._usual = plans, usual
+        self._arguments = ["bench", "-m", model, "-t", str(threads), "-r", "1", "-o", "json"]
+        self._arguments += ["-p", str(_PROMPT_TOKENS), "-n", str(_GENERATED_TOKENS)]
+        self._timeout: float | None = None
+        self.dropped: dict[str, str] = {}
+
+    def measure(self, name: str, number: int) -> Speed | None:
+        """Only a failure of the usual variant, which is measured first, ends the command."""
+        print(f"round {number} of at most {ROUNDS}: {name}", file=sys.stderr, flush=True)
+        start, is_usual = time.monotonic(), name == self._usual
+        try:
+            timeout = None if is_usual else self._timeout
+            output = _run_tool(self._plans[name], *self._arguments, timeout=timeout)
+        except subprocess.TimeoutExpired:
+            self.dropped[name] = "stopped: far slower"
+            return None
+        except NativesError as error:
+            if is_usual:
+                raise
+            self.dropped[name] = printable(str(error).partition("\n")[0])
+            return None
+        if is_usual:
+            self._timeout = _PATIENCE * (time.monotonic() - start) + 1
+        prompt, generation = json.loads(output.decode(errors="replace"), strict=False)
+        return Speed(prompt["avg_ts"], generation["avg_ts"])
+
+
+def _table(results: Results, usual: str, dropped: Mapping[str, str]) -> Iterator[str]:
+    yield f"{'variant':<16}{'prompt/s':>10}{'tokens/s':>10}{'rounds':>8}  over {usual} (range)"
+    for name, speeds in results.items():
+        if name in dropped:
+            yield f"{name:<16}  {dropped[name]}"
+            continue
+        prompt, generation = map(median, zip(*speeds, strict=True))
+        ratios = gains(results, name, usual)
+        gain = f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+        yield f"{name:<16}{prompt:>10.1f}{generation:>10.1f}{len(speeds):>8}  {gain}"
