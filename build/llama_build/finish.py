@@ -66,7 +66,7 @@ def finish(project: Project, job: Job, compiled: Path, out: Path) -> Path:
 def _provided(job: Job) -> list[str]:
     platform, names = job.row.platform, list(job.layer.system_libraries)
     if job.row.backend.kind == "module":
-        names.append(Host(*platform.name.split("-", 1)).library("ggml-base"))
+        names.append(Host.of(platform.name).library("ggml-base"))
         names += (needed.library for needed in job.row.backend.facts_on(platform).dependencies)
     return names
 

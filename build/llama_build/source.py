@@ -61,8 +61,8 @@ def prepare_source(recipes: Recipes, origin: str = "", patches: Path | None = No
             "CMakeLists.txt), an archive of one, or git+URL@COMMIT with the full commit"
         )
     note = read_note(tree)
-    if note and (source := _as_pinned(pin, tree, note, ours, own)):
-        return source
+    if note and (released := _as_pinned(pin, tree, note, ours, own)):
+        return released
     commit = note.commit if note else trees.commit_of(tree)
     identity = f"{commit}+{digest_of(tree, trees.own_files(tree))}"
     if not note:

@@ -15,6 +15,12 @@ class Host(Record):
     glibc: str = ""
     cpu_features: frozenset[str] = frozenset()
 
+    @classmethod
+    def of(cls, platform: str) -> Host:
+        """Any machine of a platform such as `linux-x86_64`."""
+        system, _, architecture = platform.partition("-")
+        return cls(system, architecture)
+
     @property
     def platform(self) -> str:
         return f"{self.system}-{self.architecture}"

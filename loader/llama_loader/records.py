@@ -41,7 +41,7 @@ class _FromDataclass:
         fields = []
         for name, kind in vars(owner)["_kinds"].items():
             default = getattr(owner, name, MISSING)
-            how = field(default_factory=dict) if default is EMPTY else field(default=default)
+            how: Any = field(default_factory=dict) if default is EMPTY else field(default=default)
             fields.append((name, kind, how))
         value = getattr(make_dataclass(owner.__name__, fields, frozen=True), self._name)
         setattr(owner, self._name, value)

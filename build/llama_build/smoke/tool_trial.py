@@ -22,7 +22,7 @@ def tool_trial(job: Job, wheel: Path, machine: Machine, reference: Reference, fo
     pip(f"installing {wheel.name}", "install", *options, "--target", folder / "site", wheel)
     installed = folder / "site" / job.folder
     moved = shutil.copytree(installed, folder / DIRECTORY / job.folder)
-    target, features = Host(*job.row.platform.name.split("-", 1)), detect_host().cpu_features
+    target, features = Host.of(job.row.platform.name), detect_host().cpu_features
     files = {name: target.module(f"ggml-cpu-{name}") for name in job.variants}
     usable = [
         name

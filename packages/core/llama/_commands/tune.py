@@ -74,27 +74,30 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def _given(model: str) -> str:
+def _given(model: str) -> Path:
     try:
         check_file(model)
     except ModelError as error:
         raise NativesError(str(error)) from None
-    return model
+    if "," in Path(model).name:
+        headline = f"{model} has a comma in its name, which `llama bench` takes for two models."
+        raise NativesError(explain(headline, fix="rename the file, or link to it"))
+    return Path(model)
 
 
-def _generated(plan: Plan, folder: Path) -> str:
+def _generated(plan: Plan, folder: Path) -> Path:
     """In Q4_K_M, the usual quantization, and larger than most CPUs' caches."""
     print("generating a model", file=sys.stderr, flush=True)
-    whole, quantized = folder / "f16.gguf", str(folder / "q4_k_m.gguf")
-    write_tiny_model(whole, width=1024, hidden=2816, layers=6)
-    _run_tool(plan, "quantize", str(whole), quantized, "Q4_K_M")
-    return quantized
+    write_tiny_model(folder / "f16.gguf", width=1024, hidden=2816, layers=6)
+    _run_tool(plan, folder, "quantize", "f16.gguf", "q4_k_m.gguf", "Q4_K_M")
+    return folder / "q4_k_m.gguf"
 
 
-def _run_tool(plan: Plan, *arguments: str, timeout: float | None = None) -> bytes:
+def _run_tool(plan: Plan, folder: Path, *arguments: str, timeout: float | None = None) -> bytes:
     environment = {**os.environ, **tool_environment(plan), "GGML_NO_BACKTRACE": "1"}
     result = subprocess.run(
         [tool_path(plan, "llama"), *arguments],
+        cwd=folder,
         env=environment,
         stdin=subprocess.DEVNULL,
         capture_output=True,
@@ -109,9 +112,11 @@ def _run_tool(plan: Plan, *arguments: str, timeout: float | None = None) -> byte
 
 
 class _Bench:
-    def __init__(self, plans: Mapping[str, Plan], usual: str, model: str, threads: int) -> None:
-        self._plans, self._usual = plans, usual
-        self._arguments = ["bench", "-m", model, "-t", str(threads), "-r", "1", "-o", "json"]
+    def __init__(self, plans: Mapping[str, Plan], usual: str, model: Path, threads: int) -> None:
+        # The tool runs in the model's folder, whose path may have a comma.
+        self._plans, self._usual, self._folder = plans, usual, model.parent
+        self._arguments = ["bench", "-m", f"./{model.name}", "-t", str(threads), "-r", "1"]
+        self._arguments += ["-o", "json"]
         self._arguments += ["-p", str(_PROMPT_TOKENS), "-n", str(_GENERATED_TOKENS)]
         self._timeout: float | None = None
         self.dropped: dict[str, str] = {}
@@ -122,7 +127,7 @@ class _Bench:
         start, is_usual = time.monotonic(), name == self._usual
         try:
             timeout = None if is_usual else self._timeout
-            output = _run_tool(self._plans[name], *self._arguments, timeout=timeout)
+            output = _run_tool(self._plans[name], self._folder, *self._arguments, timeout=timeout)
         except subprocess.TimeoutExpired:
             self.dropped[name] = "stopped: far slower"
             return None

@@ -1,0 +1,81 @@
+"""Installs each package that the benchmark compares into an environment of its own."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from environment import CHECKOUT, python_of, run
+from llama_build import cache
+from llama_loader.cpu_reports import cpu_model
+from llama_loader.host import detect_host
+
+# They would make the peer's build something other than its default.
+_BUILD_VARIABLES = ("CMAKE_ARGS", "SKBUILD_CMAKE_ARGS", "CC", "CXX", "CFLAGS", "CXXFLAGS")
+
+
+@dataclass(frozen=True)
+class Contestant:
+    name: str
+    version: str
+    python: Path
+    # The library that has the C API, and then the backends that it must be given.
+    libraries: list[str]
+
+
+def ask(python: Path, code: str) -> str:
+    """The last line that `code` prints."""
+    result = subprocess.run([python, "-I", "-c", code], capture_output=True, text=True)
+    if result.returncode:
+        sys.exit(f"{result.stderr}This failed in {python}: {code}")
+    return result.stdout.strip().rpartition("\n")[2]
+
+
+def build(wheels: Path, *backends: str) -> float:
+    """Returns the seconds that it took."""
+    start = time.perf_counter()
+    sources = {"PYTHONPATH": os.pathsep.join(str(CHECKOUT / name) for name in ("build", "loader"))}
+    run(sys.executable, "-m", "llama_build", "wheel", *backends, "--out", wheels, env=sources)
+    return time.perf_counter() - start
+
+
+def ours(scratch: Path, wheels: Path) -> Contestant:
+    python = _install(scratch / "llama", "--no-index", f"--find-links={wheels}", "llama[vulkan]")
+    # This load also leaves the Vulkan module's verdict in the cache.
+    variant = ask(python, "import llama; print(llama.load().cpu_variant)")
+    folder = Path(ask(python, "import llama; print(llama.load().directory)"))
+    files = [next(folder.rglob(f"lib{name}.so")) for name in ("llama", f"ggml-cpu-{variant}")]
+    version = ask(python, "import importlib.metadata as m; print(m.version('llama'))")
+    return Contestant("llama", f"{version}, variant {variant}", python, list(map(str, files)))
+
+
+def peers() -> list[Contestant]:
+    return [
+        _peer("llama-cpp-python", "0.3.38", "libllama.so", "--no-binary=llama-cpp-python"),
+        _peer("xllamacpp", "2026.10.11549", "xllamacpp.abi3.so", "--only-binary=xllamacpp"),
+    ]
+
+
+def _peer(name: str, version: str, library: str, option: str) -> Contestant:
+    """It is kept for this CPU only, and pip's own cache could hold a build for another."""
+    label = cache.key(cpu_model(), sorted(detect_host().cpu_features), sys.version, sys.base_prefix)
+    folder = cache.entry(
+        cache.cache_root() / "peers" / f"{name}-{version}-{label}",
+        lambda folder: _install(folder, "--no-cache-dir", option, f"{name}=={version}"),
+        movable=False,
+    )
+    # llama-cpp-python installs its libraries twice, and uses those inside its package.
+    file = max(folder.glob(f"lib/**/{library}"), key=lambda path: len(path.parts))
+    return Contestant(name, version, python_of(folder), [str(file)])
+
+
+def _install(folder: Path, *arguments: str) -> Path:
+    print("installing", arguments[-1], file=sys.stderr, flush=True)
+    run(sys.executable, "-m", "venv", "--without-pip", folder)
+    pip = [sys.executable, "-m", "pip", f"--python={python_of(folder)}", "install", "--quiet"]
+    run("env", *(f"--unset={name}" for name in _BUILD_VARIABLES), *pip, *arguments)
+    return python_of(folder)
