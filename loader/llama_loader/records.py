@@ -32,20 +32,22 @@ class _FromDataclass:
 
     def __set_name__(self, _owner: type, name: str) -> None:
         self._name = name
+        self._values: dict[type, object] = {}
 
     def __get__(self, _instance: object, owner: type[Record]) -> object:
         from dataclasses import MISSING, field, make_dataclass
 
         if owner is Record:
             raise AttributeError(self._name)
+        if owner in self._values:
+            return self._values[owner]
         fields = []
         for name, kind in vars(owner)["_kinds"].items():
             default = getattr(owner, name, MISSING)
             how: Any = field(default_factory=dict) if default is EMPTY else field(default=default)
             fields.append((name, kind, how))
-        value = getattr(make_dataclass(owner.__name__, fields, frozen=True), self._name)
-        setattr(owner, self._name, value)
-        return value
+        made = make_dataclass(owner.__name__, fields, frozen=True)
+        return self._values.setdefault(owner, getattr(made, self._name))
 
 
 @dataclass_transform(frozen_default=True)

@@ -1,0 +1,87 @@
+// Multiplies quantized matrices on one CPU variant, and compares them with sums of doubles.
+// Usage: kernel_check VARIANT_LIBRARY [FACTOR]. A factor other than 1 spoils the expected values.
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ggml-alloc.h"
+#include "ggml-backend.h"
+#include "ggml.h"
+
+#define COUNT(array) (sizeof(array) / sizeof(*(array)))
+
+static ggml_backend_t backend;
+static double factor = 1;
+
+// The largest error, over the sum of the products' sizes. It is -1 if the buffer refuses the case.
+static double worst_error(ggml_backend_buffer_type_t buffer, enum ggml_type type, int k, int m, int n, int extreme) {
+    struct ggml_init_params params = {ggml_tensor_overhead() * 8 + ggml_graph_overhead(), NULL, true};
+    struct ggml_context *weights = ggml_init(params), *rest = ggml_init(params);
+    struct ggml_tensor *a = ggml_new_tensor_2d(weights, type, k, m);
+    struct ggml_tensor *b = ggml_new_tensor_2d(rest, GGML_TYPE_F32, k, n);
+    struct ggml_tensor *c = ggml_mul_mat(rest, a, b);
+    ggml_backend_buffer_t held = ggml_backend_alloc_ctx_tensors_from_buft(weights, buffer);
+    ggml_backend_buffer_t others = ggml_backend_alloc_ctx_tensors(rest, backend);
+    float *left = malloc(sizeof(float) * k * m), *right = malloc(ggml_nbytes(b));
+    void *quantized = malloc(ggml_nbytes(a));
+    double worst = -1;
+    if (ggml_backend_supports_op(backend, c)) {
+        // Extreme values give the largest sums. Whole numbers, with 127 in each block, quantize exactly.
+        for (int i = 0; i < k * m; i++) left[i] = extreme ? i % 32 != 5 : (rand() % 2001 - 1000) * (1 + i / 32 % 7) / 7e3;
+        for (int i = 0; i < k * n; i++) right[i] = extreme || i % 32 == 0 ? 127 : rand() % 253 - 126;
+        ggml_quantize_chunk(type, left, quantized, 0, m, k, NULL);
+        ggml_get_type_traits(type)->to_float(quantized, left, k * m);
+        ggml_backend_tensor_set(a, quantized, 0, ggml_nbytes(a));
+        ggml_backend_tensor_set(b, right, 0, ggml_nbytes(b));
+        memset(c->data, 0xFF, ggml_nbytes(c));
+        struct ggml_cgraph *graph = ggml_new_graph(rest);
+        ggml_build_forward_expand(graph, c);
+        if (ggml_backend_graph_compute(backend, graph) != GGML_STATUS_SUCCESS) abort();
+        for (int at = 0; at < m * n; at++) {
+            double sum = 0, size = 0;
+            for (int i = 0; i < k; i++) {
+                double product = (double) left[at % m * k + i] * right[at / m * k + i];
+                sum += product, size += fabs(product);
+            }
+            double error = fabs(((float *) c->data)[at] - sum * factor) / size;
+            worst = fmax(worst, isnan(error) ? INFINITY : error);
+        }
+    }
+    free(left), free(right), free(quantized);
+    ggml_backend_buffer_free(held), ggml_backend_buffer_free(others);
+    ggml_free(weights), ggml_free(rest);
+    return worst;
+}
+
+int main(int argc, char **argv) {
+    if (argc > 2) factor = atof(argv[2]);
+    ggml_backend_reg_t registry = ggml_backend_load(argv[1]);
+    if (!registry) return 2;
+    ggml_backend_dev_t device = ggml_backend_reg_dev_get(registry, 0);
+    backend = ggml_backend_dev_init(device, NULL);
+    ((ggml_backend_set_n_threads_t) ggml_backend_reg_get_proc_address(registry, "ggml_backend_set_n_threads"))(backend, 2);
+    ggml_backend_buffer_type_t buffers[2] = {ggml_backend_dev_buffer_type(device)};
+    ggml_backend_buffer_type_t *extra =
+        ((ggml_backend_dev_get_extra_bufts_t) ggml_backend_reg_get_proc_address(registry, "ggml_backend_dev_get_extra_bufts"))(device);
+    for (; *extra; extra++) {
+        if (!strcmp(ggml_backend_buft_name(*extra), "CPU_REPACK")) buffers[1] = *extra;
+    }
+
+    enum ggml_type types[] = {GGML_TYPE_Q8_0, GGML_TYPE_Q5_0, GGML_TYPE_Q4_0, GGML_TYPE_IQ4_NL, GGML_TYPE_Q4_K, GGML_TYPE_Q6_K};
+    // k, m and n: below, at and beyond each size of a tile.
+    int shapes[][3] = {{256, 8, 1},  {768, 40, 3},  {256, 24, 4},   {512, 32, 16}, {768, 71, 19},
+                       {576, 64, 17}, {32, 33, 16}, {1280, 136, 70}, {256, 520, 133}};
+    for (size_t u = 0; u < COUNT(buffers) && buffers[u]; u++) {
+        for (size_t t = 0; t < COUNT(types); t++) {
+            for (size_t s = 0; s < 2 * COUNT(shapes); s++) {
+                int *shape = shapes[s / 2];
+                if (shape[0] % ggml_blck_size(types[t])) continue;
+                double error = worst_error(buffers[u], types[t], shape[0], shape[1], shape[2], s % 2);
+                if (error < 0) continue;
+                printf("%s %s %dx%dx%d %g\n", ggml_backend_buft_name(buffers[u]), ggml_type_name(types[t]), shape[0], shape[1], shape[2], error);
+            }
+        }
+    }
+    return 0;
+}

@@ -1,0 +1,47 @@
+"""The patched matrix kernels, on each variant that this CPU can run. Upstream's own tests of the
+operations do not reach repacked weights."""
+
+import shutil
+
+import pytest
+
+from llama_build.project import find_project
+from llama_build.recipes import read_recipes
+from llama_loader.host import detect_host
+from support import CHECKOUT, run
+
+HOST = detect_host()
+VARIANTS = read_recipes(find_project().root / "recipes").platforms[HOST.platform].variants
+TOLERANCE = 1e-5
+
+
+@pytest.fixture(scope="module")
+def errors(cpu_environment, tmp_path_factory):
+    if not shutil.which("cc"):
+        pytest.skip("needs cc")
+    folder = cpu_environment.site_packages / "llama_natives_cpu"
+    program = tmp_path_factory.mktemp("kernels") / "check"
+    flags = [f"-I{folder}/include", f"-L{folder}", f"-Wl,-rpath,{folder}", "-lggml", "-lggml-base"]
+    run("cc", "-O2", CHECKOUT / "tests/kernel_check.c", "-o", program, *flags, "-lm")
+
+    def measure(variant, *factor):
+        lines = run(program, folder / f"libggml-cpu-{variant}.so", *factor).stdout.splitlines()
+        return [(case, float(error)) for case, error in (line.rsplit(" ", 1) for line in lines)]
+
+    return measure
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_products_are_right_to_the_rounding_of_a_float(errors, variant):
+    if missing := set(VARIANTS[variant]) - HOST.cpu_features:
+        pytest.skip(f"needs a CPU with {', '.join(sorted(missing))}")
+    found = errors(variant)
+    assert [(case, error) for case, error in found if not error < TOLERANCE] == []
+    assert "CPU q8_0 1280x136x70" in dict(found)
+    if "avx2" in VARIANTS[variant]:
+        assert "CPU_REPACK q4_K 1280x136x70" in dict(found)
+
+
+def test_an_error_of_a_thousandth_would_be_seen(errors):
+    found = errors(next(iter(VARIANTS)), "1.001")
+    assert min(error for _, error in found) > TOLERANCE
