@@ -27,10 +27,10 @@ def repaired(shop, tmp_path):
         folders = [install("tools"), vendor.parent]
         if platform == MACH_O:
             folders.append(tmp_path)
-            for tool in ("otool", "install_name_tool", "lipo"):
+            for tool in ("otool", "install_name_tool", "lipo", "codesign_allocate"):
                 (original,) = install("cctools").glob(f"arm64-apple-darwin*-{tool}")
                 (tmp_path / tool).symlink_to(original)
-            (tmp_path / "codesign").symlink_to(install("cctools") / "codesign")
+            (tmp_path / "codesign").symlink_to(install("cctools") / "sigtool-codesign")
         user = shop.link(
             platform,
             host(platform).library("user"),
