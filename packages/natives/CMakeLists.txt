@@ -93,10 +93,36 @@ if(NATIVES_KIND STREQUAL "library")
   include(consumers/install.cmake)
 endif()
 
-if(NATIVES_LIBCXXABI)
-  foreach(target IN LISTS NATIVES_TARGETS)
-    target_sources(${target} PRIVATE $<TARGET_OBJECTS:types-by-name>)
+function(natives_link_objects objects)
+  foreach(target IN LISTS ARGN)
+    if(TARGET ${target})
+      target_sources(${target} PRIVATE $<TARGET_OBJECTS:${objects}>)
+    endif()
   endforeach()
+endfunction()
+
+if(NATIVES_LIBCXXABI)
+  natives_link_objects(types-by-name ${NATIVES_TARGETS})
+endif()
+
+# The libraries that others link to get room for a longer table of versions. See llama_build/elf.py.
+if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF" AND NATIVES_KIND STREQUAL "library")
+  file(CONFIGURE OUTPUT room.c CONTENT [[
+    __attribute__((used, retain, aligned(8), section(".room"))) static const char room[1024] = {1};
+  ]])
+  add_library(room OBJECT "${CMAKE_CURRENT_BINARY_DIR}/room.c")
+  natives_link_objects(room ggml llama mtmd)
+endif()
+
+# A DLL exports all that is not hidden, and lld does not know zig's runtime files by their names.
+if(MINGW)
+  file(CONFIGURE OUTPUT private-runtime.c CONTENT [[
+    __asm__(".section .drectve,\"yn\"\n"
+            ".ascii \" -exclude-symbols:atexit,_CRT_INIT,__mingw_module_is_dll\"\n"
+            ".ascii \" -exclude-symbols:unw_getcontext,__unw_getcontext\"\n");
+  ]])
+  add_library(private-runtime OBJECT "${CMAKE_CURRENT_BINARY_DIR}/private-runtime.c")
+  natives_link_objects(private-runtime ${NATIVES_TARGETS})
 endif()
 
 add_custom_target(natives ALL)

@@ -98,6 +98,8 @@ def test_a_compiler_error_is_shown_and_nothing_is_kept(checkout, tmp_path):
 
 def test_a_wheel_that_needs_the_systems_libstdcxx_is_refused(checkout):
     checkout.edit("recipes/platforms/linux-x86_64.toml", '"-static-libstdc++"', '""')
-    result = checkout.llama_build("wheel", "toy", status=1)
-    assert "too-recent versioned symbols" in result.stderr or "needs libstdc++" in result.stderr
-    assert native_wheels(checkout.root, checkout.cache / "wheels") == []
+    # The second time, the wheel comes from the cache.
+    for _ in range(2):
+        error = checkout.llama_build("wheel", "toy", status=1).stderr
+        assert "too-recent versioned symbols" in error or "needs libstdc++" in error
+    assert native_wheels(checkout.root) == []

@@ -76,6 +76,7 @@ def test_children_load_before_and_after_their_parent(cpu_environment, tiny_model
 def test_a_fork_in_the_middle_of_a_load_inherits_a_whole_one(cpu_environment):
     code = """
         import os, signal, sys, threading, llama
+        import llama_loader.loading  # so that its fork hook runs after the one below
         halfway, forking = threading.Event(), threading.Event()
         def pause(event, given):
             if event == "ctypes.dlopen" and str(given[0]).endswith("/libllama.so"):

@@ -10,6 +10,8 @@ from how_to import CHAT, Reader, lend, listening_on
 
 openai = pytest.importorskip("openai")
 LOOPBACK = "0100007F"
+# The client deprecates the call, and only with it can a test choose a prompt's length.
+raw_completions = pytest.mark.filterwarnings("ignore:deprecated:DeprecationWarning")
 
 
 @pytest.fixture
@@ -50,6 +52,7 @@ def test_embeddings_are_those_of_model(reader, tiny_encoder):
     assert served[0] != pytest.approx(served[1], abs=2e-3)
 
 
+@raw_completions
 def test_8_clients_lose_none_of_200_requests_and_sigterm_flushes_the_log(reader, tiny_model):
     (reader.folder / "model.gguf").symlink_to(tiny_model)
     port = reader.ports[8080]
@@ -78,6 +81,7 @@ def test_8_clients_lose_none_of_200_requests_and_sigterm_flushes_the_log(reader,
         assert log.endswith("\n")
 
 
+@raw_completions
 def test_a_folder_of_models_is_listed_once_each_and_served_on_request(reader, tiny_model):
     (reader.folder / "models").mkdir()
     for name in ("one", "two"):
