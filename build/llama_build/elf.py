@@ -9,6 +9,7 @@ from elftools.elf.gnuversions import GNUVerNeedSection
 
 from llama_build.errors import BuildError
 
+_DT_RPATH = 15
 _HIDDEN = 0x8000
 # Of Elf_Verneed and of Elf_Vernaux, in both ELF classes.
 _ENTRY = 16
@@ -19,6 +20,14 @@ _ROOM = ".room"
 def is_elf(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(4) == b"\x7fELF"
+
+
+def prefer_own_folder(path: Path) -> None:
+    """Turn a program's DT_RUNPATH into DT_RPATH. zig passes that option on only for libraries."""
+    with path.open("rb+") as file:
+        elf = ELFFile(file)
+        if elf.get_section_by_name(".interp") and (offset := _tag_offset(elf, "DT_RUNPATH")):
+            _write(file, {offset: _word(elf, _DT_RPATH)})
 
 
 def require_exact_version(path: Path, version: str) -> None:
@@ -80,11 +89,19 @@ def _move(elf: ELFFile, needs: Any, room: Any, size: int) -> dict[int, bytes]:
         changes[offset] = elf.structs.Elf_Shdr.build(
             _changed(section.header, **role, sh_size=length)
         )
+    address = _word(elf, room["sh_addr"])
+    return changes | {_tag_offset(elf, "DT_VERNEED") + len(address): address}
+
+
+def _tag_offset(elf: ELFFile, name: str) -> int:
+    """Where the file has that entry of the dynamic section, or 0."""
     dynamic = next(s for s in elf.iter_sections() if isinstance(s, DynamicSection))
-    index = [tag["d_tag"] for tag in dynamic.iter_tags()].index("DT_VERNEED")
-    word = elf.elfclass // 8
-    address = room["sh_addr"].to_bytes(word, "little" if elf.little_endian else "big")
-    return changes | {dynamic["sh_offset"] + word * (2 * index + 1): address}
+    names = [tag["d_tag"] for tag in dynamic.iter_tags()]
+    return dynamic["sh_offset"] + dynamic["sh_entsize"] * names.index(name) if name in names else 0
+
+
+def _word(elf: ELFFile, value: int) -> bytes:
+    return value.to_bytes(elf.elfclass // 8, "little" if elf.little_endian else "big")
 
 
 def _changed(record: Any, **fields: object) -> Any:

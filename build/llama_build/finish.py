@@ -78,6 +78,7 @@ def _stamp(project: Project, job: Job, root: Path) -> None:
     (dist_info / "DELVEWHEEL").unlink(missing_ok=True)
     if _is_isolated(job):
         for path in filter(elf.is_elf, files_under(folder)):
+            elf.prefer_own_folder(path)
             elf.require_exact_version(path, job.symbol_version)
     (folder / "licenses").mkdir()
     for name, origin in expand(job, job.layer.licenses, {"source": job.source.tree}).items():
