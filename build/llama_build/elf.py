@@ -60,9 +60,9 @@ def require_exact_version(path: Path, version: str) -> None:
 
 
 def _table(elf: ELFFile, needs: GNUVerNeedSection, version: str, keep_plain: bool) -> bytes:
-    libraries = []
+    libraries: list[tuple[Any, list[Any]]] = []
     for library, versions in needs.iter_versions():
-        entries = []
+        entries: list[Any] = []
         for need in versions:
             if keep_plain or need.name != version:
                 entries.append(_changed(need.entry))
@@ -70,9 +70,9 @@ def _table(elf: ELFFile, needs: GNUVerNeedSection, version: str, keep_plain: boo
                 entries.append(_changed(need.entry, vna_other=need["vna_other"] | _HIDDEN))
         libraries.append((library.entry, entries))
     table = b""
-    for library, entries in libraries:
-        following = 0 if library is libraries[-1][0] else _ENTRY * (1 + len(entries))
-        header = _changed(library, vn_cnt=len(entries), vn_aux=_ENTRY, vn_next=following)
+    for record, entries in libraries:
+        following = 0 if record is libraries[-1][0] else _ENTRY * (1 + len(entries))
+        header = _changed(record, vn_cnt=len(entries), vn_aux=_ENTRY, vn_next=following)
         table += elf.structs.Elf_Verneed.build(header)
         for entry in entries:
             entry["vna_next"] = 0 if entry is entries[-1] else _ENTRY

@@ -17,6 +17,8 @@ _LINKER_MADE = re.compile(
     r"_init|_fini|_end|__end__|_edata|__bss_start(__)?|_?_bss_end__|__dso_handle"
     r"|_mh_(dylib|bundle)_header"
 )
+# Upstream marks these as API. They are exported wherever there is no version script.
+_ALSO_PUBLIC = r"iq[23]xs_(init|free)_impl$"
 _BESIDE = re.compile(r"@rpath/|@loader_path/(\./)?")
 
 
@@ -26,7 +28,7 @@ def api_pattern(project: Project) -> re.Pattern[str]:
     prefixes = re.findall(r"(?<![\w\]])([a-z]+_)\*;", read_text(path))
     if not prefixes:
         raise BuildError(f"{path} exports no prefix, such as `llama_*;`")
-    return re.compile(rf"(_Z\d+|\?)?({'|'.join(prefixes)})")
+    return re.compile(rf"(_Z\d+|\?)?({'|'.join(prefixes)})|{_ALSO_PUBLIC}")
 
 
 def check_dependencies(natives: Natives, system: Collection[str]) -> Iterator[Finding]:
