@@ -4,13 +4,15 @@ import ctypes
 import os
 import platform
 import re
+import select
 import subprocess
 import sys
-import tempfile
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 
 from llama_build.errors import BuildError
 from llama_build.process import excerpt
@@ -61,29 +63,43 @@ class Machine:
     ) -> "subprocess.CompletedProcess[str]":
         """`title` completes the sentence "... failed"."""
         command, variables = self.command(*words), self.variables(env or {})
-        # Files rather than pipes, which an emulator's background services would keep open.
-        with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as errors:
+        try:
+            process = subprocess.Popen(
+                command, cwd=cwd, env=variables, stdin=DEVNULL, stdout=PIPE, stderr=PIPE
+            )
+        except OSError as error:
+            raise BuildError(f"{title} failed: cannot start {command[0]}: {error}") from error
+        with process:
             try:
-                status = subprocess.call(
-                    command,
-                    cwd=cwd,
-                    env=variables,
-                    stdin=subprocess.DEVNULL,
-                    stdout=out,
-                    stderr=errors,
-                    timeout=_LONGEST_SECONDS,
-                )
+                stdout, stderr = (data.decode(errors="replace") for data in _output(process))
             except subprocess.TimeoutExpired as error:
                 raise BuildError(f"{title} did not end in {_LONGEST_SECONDS} s") from error
-            except OSError as error:
-                raise BuildError(f"{title} failed: cannot start {command[0]}: {error}") from error
-            out.seek(0)
-            errors.seek(0)
-            stdout, stderr = (file.read().decode(errors="replace") for file in (out, errors))
+            finally:
+                process.kill()
+        status = process.returncode
         if status and check:
             lines = excerpt((stdout + stderr).splitlines())
             raise BuildError(f"{title} failed with status {status}:\n{lines}")
         return subprocess.CompletedProcess(command, status, stdout, stderr)
+
+
+def _output(process: "subprocess.Popen[bytes]") -> tuple[bytes, ...]:
+    """Until it ends. wine's services keep the pipes open, and its Python cannot use files."""
+    if sys.platform == "win32":
+        return process.communicate(timeout=_LONGEST_SECONDS)
+    received = {pipe.fileno(): b"" for pipe in (process.stdout, process.stderr) if pipe}
+    waiting, deadline = list(received), time.monotonic() + _LONGEST_SECONDS
+    while waiting and time.monotonic() < deadline:
+        has_ended = process.poll() is not None
+        ready = select.select(waiting, [], [], 0 if has_ended else 0.1)[0]
+        if has_ended and not ready:
+            break
+        for pipe in ready:
+            received[pipe] += (data := os.read(pipe, 65536))
+            if not data:
+                waiting.remove(pipe)
+    process.wait(max(0, deadline - time.monotonic()))
+    return tuple(received.values())
 
 
 def this_machine() -> Machine:
