@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import json
 import os
 import sys
@@ -143,6 +144,10 @@ def _try_lock(descriptor: int) -> bool:
             import fcntl
 
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        return False
+    except OSError as error:
+        # wine names no reason. Windows says EINVAL for a file system without locks.
+        is_vague = sys.platform == "win32" and error.errno != errno.EINVAL
+        if is_vague or isinstance(error, (BlockingIOError, PermissionError)):
+            return False
+        raise
     return True
