@@ -13,7 +13,8 @@ def reader_with(environment, folder, model, version=None):
     install = re.sub(r"(?<===)\S+", version, reader.steps[0]) if version else reader.steps[0]
 
     def fill(target):
-        reader.shell(install, {"PIP_TARGET": target / "site", "PIP_NO_DEPS": 1}, timeout=900)
+        # As variables, these options would reach the build's own dependencies too.
+        reader.shell(f"{install.strip()} --no-deps --target '{target}/site'", timeout=900)
 
     entry = cache.entry(cache.cache_root() / "llama-cpp-python" / cache.key(install), fill)
     reader.env |= {"PYTHONPATH": entry / "site", "PYTHONDONTWRITEBYTECODE": 1}

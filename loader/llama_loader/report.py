@@ -200,4 +200,9 @@ def unserved_gpus(survey: Survey, gpus: Sequence[PciGpu]) -> Iterator[str]:
             export = (
                 ", then `llama export` the directory again" if survey.settings.directory else ""
             )
-            yield explain(headline, fix=known.install_command(best) + export)
+            fixes = {"fix": known.install_command(best) + export}
+            # A vendor's backend may need its SDK, and may not know this GPU.
+            for name in suitable:
+                if offered[name].portable and name != best:
+                    fixes["or"] = known.install_command(name) + export
+            yield explain(headline, **fixes)

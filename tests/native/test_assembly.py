@@ -37,7 +37,7 @@ def built(wheels, tmp_path_factory):
 def staged(built, tmp_path_factory):
     """As the release after one that had a single wheel."""
     out, old = tmp_path_factory.mktemp("staged"), tmp_path_factory.mktemp("old")
-    make_wheel(old, "earlier", "0.9")
+    make_wheel(old, "llama", "0.9")
     assert main(["index", str(old), f"--out={old / 'site'}", f"--base-url={HOST}/v0.9"]) == 0
     assert assemble(built, out, f"--previous={old / 'site/wheels.json'}") == 0
     return out
@@ -53,7 +53,7 @@ def test_the_index_refers_to_the_last_release_and_exactly_the_assets(staged):
     assets = {path.name: path for path in staged.glob("assets/*/*")}
     pages = [json.loads(path.read_text()) for path in staged.glob("site/simple/*/index.json")]
     listed = {file["filename"]: file for page in pages for file in page["files"]}
-    assert listed.pop("earlier-0.9-py3-none-any.whl")["url"].startswith(f"{HOST}/v0.9/")
+    assert listed.pop("llama-0.9-py3-none-any.whl")["url"].startswith(f"{HOST}/v0.9/")
     assert listed.keys() == {name for name in assets if name.endswith(".whl")}
     for name, file in listed.items():
         assert file["url"].startswith(f"{HOST}/v1.0.0/")

@@ -153,7 +153,7 @@ def test_it_probes_afresh_and_updates_the_cache(vulkan_environment):
     assert backend(report, "vulkan")["reason"] in warning()
 
 
-@pytest.mark.parametrize(("vendor", "extra"), [("10de", "cuda13"), ("1002", "vulkan")])
+@pytest.mark.parametrize(("vendor", "extra"), [("10de", "cuda13"), ("1002", "rocm")])
 def test_a_gpu_without_a_module_gets_its_extra(
     cpu_environment, vulkan_environment, tmp_path, vendor, extra
 ):
@@ -166,5 +166,7 @@ def test_a_gpu_without_a_module_gets_its_extra(
     prefix = after_mounting(["mount", "--bind", tmp_path, "/sys/bus/pci/devices"])
     (note,) = cpu_environment.diagnose(prefix=prefix)["notes"]
     assert f"The GPU {vendor}:2330 at 0000:01:00.0 has no module installed" in note
-    assert f'"llama[{extra}]==' in note
+    _, vendors, portable = note.splitlines()
+    assert f'"llama[{extra}]==' in vendors
+    assert '"llama[vulkan]==' in portable
     assert vulkan_environment.diagnose(prefix=prefix)["notes"] == []

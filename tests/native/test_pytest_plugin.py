@@ -27,13 +27,13 @@ def test_the_marker_skips_with_the_loaders_reason(reader, gpu_consumer, lavapipe
 
 def test_it_costs_nothing_until_used_and_refuses_a_misspelled_name(reader, tmp_path):
     (tmp_path / "test_other.py").write_text("""
-import sys, pytest
+import pathlib, sys, pytest
 def test_unused():
     ours = {name for name in sys.modules if name.startswith("llama")}
     assert ours == {"llama", "llama._errors", "llama._pytest_plugin"}
 @pytest.mark.llama_backend("cpu")
 def test_marked(llama_tiny_model):
-    assert "libggml" not in open("/proc/self/maps").read()
+    assert "libggml" not in pathlib.Path("/proc/self/maps").read_text()
     assert not {"numpy", "gguf", "jinja2"} & set(sys.modules)
 def test_the_model(llama_tiny_model):
     import llama

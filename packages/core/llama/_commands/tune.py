@@ -25,7 +25,7 @@ from llama_loader.plan_library import runnable_variants
 from llama_loader.records import replace
 from llama_loader.settings import Settings, given_settings
 from llama_loader.text import explain, printable
-from llama_loader.tools import tool_environment, tool_path
+from llama_loader.tools import tool_environment, tool_path, with_manifest
 from llama_loader.tuning import remember_variant, tuning_file
 
 _PROMPT_TOKENS, _GENERATED_TOKENS = 64, 16
@@ -38,7 +38,7 @@ def run(options: argparse.Namespace) -> int:
     found = survey(replace(asked, backends=frozenset(), cpu=None, require=None))
     plan = make_plan(replace(found, tuned=""), {})
     library_set, usual = plan.chosen()
-    tool_path(plan, "llama")
+    with_manifest(plan)
     file = tuning_file(found)
     if file is None:
         fix = "set LLAMA_NATIVES_CACHE to a folder"
@@ -47,6 +47,7 @@ def run(options: argparse.Namespace) -> int:
         file.unlink(missing_ok=True)
         print(f"The loader chooses {usual.name}, as usual.")
         return 0
+    tool_path(plan, "llama")
     variants = [each for each in runnable_variants(found, library_set) if not each.defect]
     others = [each.name for each in reversed(variants) if each != usual]
     if not others:
