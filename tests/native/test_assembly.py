@@ -9,7 +9,7 @@ import pytest
 from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
 
-from index_support import make_wheel
+from index_support import make_release
 from llama_build.__main__ import main
 from llama_build.project import find_project
 from llama_build.release.plan import read_plan
@@ -35,9 +35,9 @@ def built(wheels, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def staged(built, tmp_path_factory):
-    """As the release after one that had a single wheel."""
+    """As the release after one that had only the library set."""
     out, old = tmp_path_factory.mktemp("staged"), tmp_path_factory.mktemp("old")
-    make_wheel(old, "llama", "0.9")
+    make_release(old, "0.9", rows=[("linux-x86_64", "cpu")], jinja2="3.1.0")
     assert main(["index", str(old), f"--out={old / 'site'}", f"--base-url={HOST}/v0.9"]) == 0
     assert assemble(built, out, f"--previous={old / 'site/wheels.json'}") == 0
     return out
@@ -53,7 +53,9 @@ def test_the_index_refers_to_the_last_release_and_exactly_the_assets(staged):
     assets = {path.name: path for path in staged.glob("assets/*/*")}
     pages = [json.loads(path.read_text()) for path in staged.glob("site/simple/*/index.json")]
     listed = {file["filename"]: file for page in pages for file in page["files"]}
-    assert listed.pop("llama-0.9-py3-none-any.whl")["url"].startswith(f"{HOST}/v0.9/")
+    earlier = {name for name, file in listed.items() if file["url"].startswith(f"{HOST}/v0.9/")}
+    assert "llama-0.9-py3-none-any.whl" in earlier
+    listed = {name: file for name, file in listed.items() if name not in earlier}
     assert listed.keys() == {name for name in assets if name.endswith(".whl")}
     for name, file in listed.items():
         assert file["url"].startswith(f"{HOST}/v1.0.0/")
