@@ -19,7 +19,7 @@ from llama_loader.pe import PeError, read_pe
 
 _LIBC = {"linux": "glibc", "musllinux": "musl"}
 # How glibc, musl, macOS and Android say it, and dlls.py for Windows.
-_NOT_FOUND = re.compile(
+_NOT_FOUND = (
     r"([^\s:/]+): cannot open shared object file"
     r"|Error loading shared library ([^\s:/]+):"
     r"|Library not loaded: (\S+)"
@@ -125,7 +125,7 @@ def failure_message(libraries: Sequence[Path], message: str) -> str:
 
 def missing_library(message: str) -> str:
     """The library that the system's `message` says was not found, if it says so."""
-    match = _NOT_FOUND.search(message)
+    match = re.search(_NOT_FOUND, message)
     return next(filter(None, match.groups())) if match else ""
 
 

@@ -90,10 +90,11 @@ class _Reader:
         )
 
     def _dynamic(self, offset: int) -> list[tuple[int, ...]]:
-        layout, size = ("QQ", 16) if self._wide else ("II", 8)
+        layout = struct.Struct(self._order + ("QQ" if self._wide else "II"))
         entries: list[tuple[int, ...]] = []
+        self._file.seek(offset)
         while len(entries) < _MAX_ENTRIES:
-            entry = self._unpack(layout, offset + len(entries) * size)
+            entry = layout.unpack(self._file.read(layout.size))
             if entry[0] == 0:
                 break
             entries.append(entry)

@@ -19,7 +19,7 @@ from llama_loader.records import replace
 
 _SYSTEM = "PATH, System32" if sys.platform == "win32" else "the system library path"
 # A symbol or a symbol version that the library set should have.
-_OURS = re.compile(r"(?:^|[\s`'])(?:_Z\d+|_)?(?:ggml|gguf|(?:de)?quantize|LLAMA)_")
+_OURS = r"(?:^|[\s`'])(?:_Z\d+|_)?(?:ggml|gguf|(?:de)?quantize|LLAMA)_"
 
 
 def distribution_name(requirement: str) -> str:
@@ -74,7 +74,7 @@ def load_defect(module: Module, message: str, reinstall: str) -> Defect:
     # The module's own path may hold any word.
     cause = message.replace(str(module.path), "")
     is_about_symbols = "symbol" in cause.lower() or "not found (required by" in cause
-    if OTHER_API in cause or (is_about_symbols and _OURS.search(cause)):
+    if OTHER_API in cause or (is_about_symbols and re.search(_OURS, cause)):
         return Defect("mismatch", message, reinstall)
     for dependency in module.facts.dependencies:
         if dependency.library in cause:

@@ -43,10 +43,12 @@ def verdict_key(
         *facts.visibility_variables,
         *_LINKER_VARIABLES,
     )
+    # Most variables are ruled out before a pattern has to be compiled.
+    starts = tuple(re.split(r"[*?[]", pattern)[0] for pattern in patterns)
     variables = {
         name: value
         for name, value in sorted(survey.environ.items())
-        if any(fnmatchcase(name, pattern) for pattern in patterns)
+        if name.startswith(starts) and any(fnmatchcase(name, pattern) for pattern in patterns)
     }
     # A variable may name a driver's file, or a folder in which libraries come and go.
     drivers = [p for text in variables.values() for p in text.split(os.pathsep) if os.path.isabs(p)]
