@@ -133,7 +133,8 @@ def builder_environment(folder, wheels, requirement="llama==1.0.0"):
 
 def llama_build(environment, *arguments, prefix=(), **options):
     command = [*prefix, environment.folder / "bin/llama-build", *arguments]
-    result = run(*command, cwd=environment.folder, **options)
+    # It may compile all of llama.cpp, so the test's own limit is the only one.
+    result = run(*command, cwd=environment.folder, timeout=None, **options)
     assert "Traceback" not in result.stderr, result.stderr
     return result
 
