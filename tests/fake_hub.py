@@ -3,10 +3,11 @@
 import hashlib
 import json
 import ssl
-import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
+
+from support import in_background
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -73,10 +74,5 @@ def serving(certificate, repo, files):
         hub.socket = context.wrap_socket(
             hub.socket, server_side=True, do_handshake_on_connect=False
         )
-        thread = threading.Thread(target=hub.serve_forever, args=[0.02])
-        thread.start()
-        try:
+        with in_background(hub):
             yield hub
-        finally:
-            hub.shutdown()
-            thread.join()

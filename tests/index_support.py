@@ -5,7 +5,6 @@ import functools
 import hashlib
 import json
 import os
-import threading
 import zipfile
 from contextlib import contextmanager
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -14,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from llama_build.index.publish import Options, publish
+from support import in_background
 
 JSON = "application/vnd.pypi.simple.v1+json"
 LINUX = "sys_platform == 'linux' and platform_machine == 'x86_64'"
@@ -140,10 +140,5 @@ def serve(folder, negotiates=False):
         server.requests, server.negotiates = [], negotiates
         # An installer hangs up on a file that it no longer wants.
         server.handle_error = lambda *_: None
-        thread = threading.Thread(target=server.serve_forever, args=[0.01])
-        thread.start()
-        try:
+        with in_background(server):
             yield server
-        finally:
-            server.shutdown()
-            thread.join()

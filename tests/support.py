@@ -6,6 +6,8 @@ import shutil
 import subprocess
 import sys
 import textwrap
+import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
@@ -52,6 +54,18 @@ def run(*command, env=None, status=0, timeout=300, **options):
     if status is not None:
         assert result.returncode == status, f"{result.stdout}\n{result.stderr}"
     return result
+
+
+@contextmanager
+def in_background(server):
+    """A `socketserver` answers on a thread until the block ends."""
+    thread = threading.Thread(target=server.serve_forever, args=[0.01])
+    thread.start()
+    try:
+        yield
+    finally:
+        server.shutdown()
+        thread.join()
 
 
 class Environment:

@@ -140,7 +140,7 @@ class Workshop:
 
 
 def host(platform):
-    return Host(*platform.split("-"))
+    return Host.of(platform)
 
 
 def digest(data, algorithm="sha256"):

@@ -28,7 +28,7 @@ def natives(linker, tmp_path, monkeypatch):
     """Writes a library set of `platform`, and returns a function that plans its load."""
 
     def write(platform, extra, variants):
-        target, folder = Host(*platform.split("-")), tmp_path / "llama_natives_cpu"
+        target, folder = Host.of(platform), tmp_path / "llama_natives_cpu"
         folder.mkdir()
         # zig cannot link for iOS without Apple's SDK.
         kin = platform.replace("ios", "macos")

@@ -153,7 +153,7 @@ def test_a_machine_that_cannot_run_its_own_toolchain_is_told_where_to_build(plat
     job = jobs()[platform, "cpu"]
     monkeypatch.setattr("llama_build.buildable.detect_host", lambda: Host("linux", "x86_64"))
     assert why_not_buildable(job) is None
-    monkeypatch.setattr("llama_build.buildable.detect_host", lambda: Host(*platform.split("-")))
+    monkeypatch.setattr("llama_build.buildable.detect_host", lambda: Host.of(platform))
     with pytest.raises(BuildError, match=f"runs on linux-x86_64, and this machine is {platform}"):
         require_buildable(job)
     assert f"`llama-build wheel cpu --platform {platform}`" in why_not_buildable(job)

@@ -27,8 +27,7 @@ class Natives:
 
     @property
     def host(self) -> Host:
-        system, _, architecture = self.row.platform.name.partition("-")
-        return Host(system, architecture)
+        return Host.of(self.row.platform.name)
 
     @property
     def is_module(self) -> bool:
