@@ -1,0 +1,108 @@
+// Computes flash attention for a few queries on one CPU variant, and compares it with doubles.
+// Usage: attention_check VARIANT_LIBRARY [FACTOR]. A factor other than 1 spoils the expected values.
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "ggml-alloc.h"
+#include "ggml-backend.h"
+#include "ggml.h"
+
+#define COUNT(array) (sizeof(array) / sizeof(*(array)))
+
+enum { HEADS = 4, KV_HEADS = 2 };
+enum { HOLES = 1, SINKS = 2, ALIBI = 4, SOFTCAP = 8 };
+
+struct shape {
+    int dk, dv, cells, used, queries;
+};
+
+static ggml_backend_t backend;
+static double factor = 1;
+
+static float half(const struct ggml_tensor *tensor, int at) {
+    return ggml_fp16_to_fp32(((ggml_fp16_t *) tensor->data)[at]);
+}
+
+static void set_half(struct ggml_tensor *tensor, int at, float value) {
+    ((ggml_fp16_t *) tensor->data)[at] = ggml_fp32_to_fp16(value);
+}
+
+// The largest error, over the weighted sum of the values' sizes.
+static double worst_error(struct shape s, int options) {
+    struct ggml_init_params params = {ggml_tensor_overhead() * 8 + ggml_graph_overhead(), NULL, true};
+    struct ggml_context *context = ggml_init(params);
+    struct ggml_tensor *q = ggml_new_tensor_3d(context, GGML_TYPE_F32, s.dk, s.queries, HEADS);
+    struct ggml_tensor *k = ggml_new_tensor_3d(context, GGML_TYPE_F16, s.dk, s.cells, KV_HEADS);
+    struct ggml_tensor *v = ggml_new_tensor_3d(context, GGML_TYPE_F16, s.dv, s.cells, KV_HEADS);
+    struct ggml_tensor *mask = ggml_new_tensor_2d(context, GGML_TYPE_F16, s.cells, s.queries);
+    struct ggml_tensor *sinks = ggml_new_tensor_1d(context, GGML_TYPE_F32, HEADS);
+    const float scale = 0.0625f, max_bias = options & ALIBI ? 8 : 0, cap = options & SOFTCAP ? 2 : 0;
+    struct ggml_tensor *out = ggml_flash_attn_ext(context, q, k, v, mask, scale, max_bias, cap);
+    if (options & SINKS) ggml_flash_attn_ext_add_sinks(out, sinks);
+    ggml_backend_buffer_t buffer = ggml_backend_alloc_ctx_tensors(context, backend);
+
+    // Small whole numbers multiply and add exactly, even in F16. A masked cell must never be read.
+    float *queries = q->data;
+    for (int i = 0; i < ggml_nelements(q); i++) queries[i] = rand() % 7 - 3;
+    for (int h = 0; h < HEADS; h++) ((float *) sinks->data)[h] = 3 * h - 2;
+    for (int c = 0; c < s.cells; c++) {
+        int hidden = c >= s.used || (options & HOLES && c + 1 < s.used && (c < 40 || rand() % 3 == 0));
+        for (int t = 0; t < s.queries; t++) set_half(mask, t * s.cells + c, hidden ? -INFINITY : -(rand() % 4));
+        for (int row = c; row < KV_HEADS * s.cells; row += s.cells) {
+            for (int i = 0; i < s.dk; i++) set_half(k, row * s.dk + i, hidden ? NAN : rand() % 7 - 3);
+            for (int i = 0; i < s.dv; i++) set_half(v, row * s.dv + i, hidden ? NAN : (rand() % 2000 - 499.5f) / 500);
+        }
+    }
+    struct ggml_cgraph *graph = ggml_new_graph(context);
+    ggml_build_forward_expand(graph, out);
+    if (ggml_backend_graph_compute(backend, graph) != GGML_STATUS_SUCCESS) abort();
+
+    double worst = 0, *weights = malloc(sizeof(double) * s.cells);
+    for (int at = 0; at < s.queries * HEADS; at++) {
+        int t = at / HEADS, h = at % HEADS, first = h / (HEADS / KV_HEADS) * s.cells;
+        double total = options & SINKS ? exp(((float *) sinks->data)[h]) : 0;
+        for (int c = 0; c < s.cells; c++) {
+            double score = 0, bias = half(mask, t * s.cells + c) * pow(2, -max_bias * (h + 1) / HEADS);
+            for (int i = 0; i < s.dk; i++) score += scale * queries[(h * s.queries + t) * s.dk + i] * half(k, (first + c) * s.dk + i);
+            total += weights[c] = isinf(bias) ? 0 : exp((cap ? cap * tanh(score / cap) : score) + bias);
+        }
+        for (int i = 0; i < s.dv; i++) {
+            double sum = 0, size = 0;
+            for (int c = 0; c < s.cells; c++) {
+                double part = weights[c] ? weights[c] / total * half(v, (first + c) * s.dv + i) : 0;
+                sum += part, size += fabs(part);
+            }
+            double error = fabs(((float *) out->data)[at * s.dv + i] - sum * factor) / size;
+            worst = fmax(worst, isnan(error) ? INFINITY : error);
+        }
+    }
+    free(weights);
+    ggml_backend_buffer_free(buffer);
+    ggml_free(context);
+    return worst;
+}
+
+int main(int argc, char **argv) {
+    if (argc > 2) factor = atof(argv[2]);
+    ggml_backend_reg_t registry = ggml_backend_load(argv[1]);
+    if (!registry) return 2;
+    backend = ggml_backend_dev_init(ggml_backend_reg_dev_get(registry, 0), NULL);
+    ggml_backend_set_n_threads_t set_threads = (ggml_backend_set_n_threads_t) ggml_backend_reg_get_proc_address(registry, "ggml_backend_set_n_threads");
+
+    // Below, at and beyond each size of a block. One query is split between threads from 512 cells on.
+    struct shape shapes[] = {{64, 64, 256, 1, 1},    {64, 64, 256, 32, 1},  {80, 80, 113, 113, 3},
+                             {192, 128, 256, 71, 2}, {36, 36, 64, 45, 1},   {64, 64, 512, 1, 1},
+                             {64, 64, 512, 2, 1},    {64, 72, 512, 301, 1}, {128, 128, 768, 768, 1}};
+    int options[] = {0, HOLES, SINKS, ALIBI, SOFTCAP, HOLES | SINKS | ALIBI};
+    for (int threads = 1; threads <= 3; threads += 2) {
+        set_threads(backend, threads);
+        for (struct shape *s = shapes; s < shapes + COUNT(shapes); s++) {
+            for (size_t o = 0; o < COUNT(options); o++) {
+                printf("%dx%d, %d of %d cells, %d queries, options %d, %d threads %g\n", s->dk, s->dv, s->used,
+                       s->cells, s->queries, options[o], threads, worst_error(*s, options[o]));
+            }
+        }
+    }
+    return 0;
+}
