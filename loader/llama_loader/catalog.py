@@ -6,7 +6,7 @@ import json
 import os
 from functools import cache
 
-from llama_loader.facts import Facts, read_facts
+from llama_loader.facts import Facts, read_facts, read_library
 from llama_loader.records import Record
 
 TYPE_CHECKING = False
@@ -26,8 +26,10 @@ class Catalog(Record):
     sdist: str = ""
 
     def row(self, platform: str, backend: str) -> dict[str, Any] | None:
-        wanted = (platform, backend)
-        return next((row for row in self.rows if (row["platform"], row["backend"]) == wanted), None)
+        for row in self.rows:
+            if row["backend"] == backend and row["platform"] == platform:
+                return row
+        return None
 
     def platforms_of(self, backend: str) -> set[str]:
         """Where it has a wheel of its own, or ships in the library set."""
@@ -39,9 +41,15 @@ class Catalog(Record):
 
     def facts(self, backend: str, platform: str, overrides: dict[str, Any] | None = None) -> Facts:
         """The backend's facts on `platform`, under those of a module's own manifest."""
+        return read_facts(backend, {**self._table(backend, platform), **(overrides or {})})
+
+    def library(self, backend: str, platform: str) -> str:
+        """The one fact that every load needs of every backend."""
+        return read_library(backend, self._table(backend, platform))
+
+    def _table(self, backend: str, platform: str) -> dict[str, Any]:
         row = self.row(platform, backend) or {}
-        known = {**self.backends.get(backend, {}), **row.get("loader", {})}
-        return read_facts(backend, {**known, **(overrides or {})})
+        return {**self.backends.get(backend, {}), **row.get("loader", {})}
 
     def variants(self, platform: str) -> dict[str, tuple[str, ...]]:
         """The CPU features that each variant needs, from the slowest variant to the fastest."""

@@ -8,14 +8,13 @@ import re
 import stat
 import sys
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
-from llama_loader.dlls import explain_failure
 from llama_loader.elf import MACHINES, ElfError, read_elf
 from llama_loader.found import Defect
 from llama_loader.host import Host
 from llama_loader.manifest import Manifest
-from llama_loader.pe import PeError, read_pe
 
 _LIBC = {"linux": "glibc", "musllinux": "musl"}
 # How glibc, musl, macOS and Android say it, and dlls.py for Windows.
@@ -70,6 +69,8 @@ def damaged_files(folder: Path, manifest: Manifest) -> dict[str, str]:
 def binary_defect(path: Path, host: Host, fix: str) -> Defect | None:
     """What the file itself says, whatever a manifest claims. `fix` mends a damaged one."""
     if host.system == "windows":
+        from llama_loader.pe import PeError, read_pe
+
         try:
             return platform_defect(f"windows-{read_pe(path).architecture}", "", host)
         except PeError as error:
@@ -97,6 +98,9 @@ def needed_by(path: Path) -> tuple[str, ...]:
     """The libraries that an ELF or PE file needs. Empty for any other."""
     with contextlib.suppress(ElfError):
         return read_elf(path).needed
+
+    from llama_loader.pe import PeError, read_pe
+
     with contextlib.suppress(PeError):
         return tuple(read_pe(path).imports)
     return ()
@@ -120,7 +124,11 @@ def shadow_defect(libraries: Sequence[Path], host: Host, search_path: str) -> De
 
 def failure_message(libraries: Sequence[Path], message: str) -> str:
     """Why `libraries` did not open in this order, given the system's `message`."""
-    return explain_failure(libraries, message) if sys.platform == "win32" else message
+    if sys.platform == "win32":
+        from llama_loader.dlls import explain_failure
+
+        message = explain_failure(libraries, message)
+    return message
 
 
 def missing_library(message: str) -> str:
@@ -158,5 +166,6 @@ def _mount_defect(path: Path) -> Defect | None:
     return None
 
 
+@cache
 def _numbers(version: str) -> tuple[int, ...]:
     return tuple(int(number) for number in re.findall(r"[0-9]{1,9}", version))

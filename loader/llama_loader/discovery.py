@@ -17,16 +17,20 @@ from llama_loader.manifest import FILE_NAME, FOLDER_PREFIX
 from llama_loader.records import replace
 from llama_loader.settings import Settings
 from llama_loader.text import explain
-from llama_loader.tuning import tuned_variant
+from llama_loader.tuning import tuned_variant, tuning_folder
 from llama_loader.vendor import with_vendor_libraries
 
 _LISTED_ENTRIES = 8
 
 
-def survey(settings: Settings) -> Survey:
-    """Reads manifests and file headers. No library is opened in this process."""
+def survey(settings: Settings, every_variant: bool = True) -> Survey:
+    """Reads manifests and file headers. No library is opened in this process.
+
+    Without `every_variant`, the CPU variants that no plan of this survey can choose are not read.
+    """
     host, known, roots = detect_host(), catalog(), search_path()
-    search = _Search(settings, host, known)
+    may_be_tuned = os.path.isdir(tuning_folder(settings, os.environ) or "")
+    search = _Search(settings, host, known, every_variant or may_be_tuned or bool(settings.cpu))
     try:
         if settings.directory:
             findings = search.in_directory(settings.directory)
@@ -47,7 +51,7 @@ def survey(settings: Settings) -> Survey:
         if isinstance(item, Module) and item.path.parent not in ignored
     )
     found = Survey(settings, host, known, dict(os.environ), library_sets, modules, stamps=stamps)
-    return replace(found, tuned=tuned_variant(found))
+    return replace(found, tuned=tuned_variant(found)) if may_be_tuned else found
 
 
 def _unshadowed(library_set: LibrarySet, host: Host) -> LibrarySet:
@@ -96,8 +100,9 @@ def _has_library_set(findings: Iterable[Finding]) -> bool:
 
 
 class _Search:
-    def __init__(self, settings: Settings, host: Host, known: Catalog) -> None:
+    def __init__(self, settings: Settings, host: Host, known: Catalog, every_variant: bool) -> None:
         self._settings, self._host, self._known = settings, host, known
+        self._every_variant = every_variant
         # Each file that vouches for others, as it was before it was read.
         self._witnesses: dict[Path, Stamp] = {}
 
@@ -157,7 +162,7 @@ class _Search:
         findings, named = [], self._settings.directory is not None
         for folder in folders:
             self._witnesses[folder / FILE_NAME] = stamp(folder / FILE_NAME)
-            findings += examine_folder(folder, self._host, self._known, named)
+            findings += examine_folder(folder, self._host, self._known, named, self._every_variant)
         return findings
 
     def _flat(self, directory: Path) -> list[Finding]:

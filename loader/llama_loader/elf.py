@@ -69,10 +69,11 @@ class _Reader:
         machine, table, entry_size, count = self._unpack(header, 16)
         segment = "I4xQQ8xQ" if self._wide else "III4xI"
         dynamic: list[tuple[int, ...]] = []
+        length = os.fstat(self._file.fileno()).st_size
         for index in range(count):
             kind, offset, address, size = self._unpack(segment, table + index * entry_size)
             # The system would map the missing pages, and touching one is a SIGBUS.
-            if kind == _PT_LOAD and offset + size > os.fstat(self._file.fileno()).st_size:
+            if kind == _PT_LOAD and offset + size > length:
                 raise ElfError("is cut short")
             if kind == _PT_LOAD:
                 self._loads.append((offset, address, size))
@@ -81,12 +82,13 @@ class _Reader:
         tags = {entry[0]: entry[1] for entry in dynamic}
         strings = self._offset(tags[_DT_STRTAB])
         versions = self._versions(self._offset(tags[_DT_VERNEED])) if _DT_VERNEED in tags else []
+        names = {name: self._string(strings + name) for name in dict(versions)}
         return Elf(
             MACHINES.get(machine, f"machine {machine}"),
             self._string(strings + tags[_DT_SONAME]) if _DT_SONAME in tags else "",
             tuple(self._string(strings + value) for tag, value in dynamic if tag == _DT_NEEDED),
-            tuple(self._string(strings + name) for name, _ in versions),
-            tuple(self._string(strings + name) for name, index in versions if index & _HIDDEN),
+            tuple(names.values()),
+            tuple(names[name] for name, index in versions if index & _HIDDEN),
         )
 
     def _dynamic(self, offset: int) -> list[tuple[int, ...]]:

@@ -37,11 +37,15 @@ class Facts(Record):
     device_fix: str = ""
 
 
+def read_library(name: str, data: dict[str, Any]) -> str:
+    return inside(field(data, "library", str, f"ggml-{name}"))
+
+
 def read_facts(name: str, data: dict[str, Any]) -> Facts:
     """Raises ShapeError. Unknown keys are ignored."""
     return Facts(
         family=field(data, "family", str, name),
-        library=inside(field(data, "library", str, f"ggml-{name}")),
+        library=read_library(name, data),
         priority=field(data, "priority", int, 0),
         portable=field(data, "portable", bool, False),
         deviceless=field(data, "deviceless", bool, False),

@@ -10,11 +10,11 @@ from llama_loader.checks import binary_defect, damaged_files, platform_defect
 from llama_loader.found import CORE_LIBRARIES, Defect, LibrarySet, Module, Variant
 from llama_loader.host import Host
 from llama_loader.manifest import (
-    BACKEND_NAME,
     FILE_NAME,
     FOLDER_PREFIX,
     Manifest,
     ManifestError,
+    is_backend_name,
     read_manifest,
 )
 
@@ -24,11 +24,17 @@ Finding = LibrarySet | Module
 def backend_of(folder_name: str) -> str:
     """Empty for any other name, such as `*.dist-info`, `*.libs` or `llama_natives_cpu (copy)`."""
     name = folder_name.removeprefix(FOLDER_PREFIX)
-    return name.replace("_", "-") if name != folder_name and BACKEND_NAME.fullmatch(name) else ""
+    return name.replace("_", "-") if name != folder_name and is_backend_name(name) else ""
 
 
-def examine_folder(folder: Path, host: Host, catalog: Catalog, named: bool) -> list[Finding]:
-    """A library set comes with the modules that it bundles. `named`: in the user's directory."""
+def examine_folder(
+    folder: Path, host: Host, catalog: Catalog, named: bool, every_variant: bool
+) -> list[Finding]:
+    """A library set comes with the modules that it bundles. `named`: in the user's directory.
+
+    Without `every_variant`, only the best variant that can run is read, and after a defect the
+    next best. The others have their sizes checked, and must not be opened.
+    """
     try:
         manifest = read_manifest(folder / FILE_NAME)
     except ManifestError as error:
@@ -43,7 +49,7 @@ def examine_folder(folder: Path, host: Host, catalog: Catalog, named: bool) -> l
             return [LibrarySet(folder, defect=defect)]
         facts, optin = catalog.facts(name, host.platform), catalog.is_optin(name, host.platform)
         return [Module(name, folder / host.module(facts.library), facts, None, optin, defect)]
-    return _Folder(folder, manifest, host, catalog, named).findings()
+    return _Folder(folder, manifest, host, catalog, named).findings(every_variant)
 
 
 class _Folder:
@@ -55,10 +61,10 @@ class _Folder:
         self._misfit = platform_defect(manifest.platform, manifest.glibc, host)
         self._damage = damaged_files(path, manifest)
 
-    def findings(self) -> list[Finding]:
+    def findings(self, every_variant: bool) -> list[Finding]:
         if self._manifest.kind == "module":
             return [self._module()]
-        variants, bundled = self._variants(), self._bundled()
+        variants, bundled = self._variants(every_variant), self._bundled()
         names = [self._host.library(stem) for stem in CORE_LIBRARIES]
         needed = {*names, *(module.path.name for module in bundled)}
         needed |= {variant.path.name for variant in variants if variant.path}
@@ -78,15 +84,18 @@ class _Folder:
         return [library_set, *bundled]
 
     def _defect(self, name: str) -> Defect | None:
+        return self._listed_defect(name) or binary_defect(self._path / name, self._host, self._fix)
+
+    def _listed_defect(self, name: str) -> Defect | None:
         if self._misfit:
             return self._misfit
         if name not in self._manifest.files:
             return Defect("damaged", f"{FILE_NAME} does not list {name}", self._fix)
         if name in self._damage:
             return Defect("damaged", self._damage[name], self._fix)
-        return binary_defect(self._path / name, self._host, self._fix)
+        return None
 
-    def _variants(self) -> tuple[Variant, ...]:
+    def _variants(self, every: bool) -> tuple[Variant, ...]:
         known = self._manifest.variants or self._catalog.variants(self._host.platform)
         files = {name: self._host.module(f"ggml-cpu-{name}") for name in known}
         if len(known) == 1:
@@ -96,26 +105,31 @@ class _Folder:
                 return (Variant(name, None, needs),)
             if files[name] not in self._manifest.files:
                 files[name] = self._host.module("ggml-cpu")
-        return tuple(
-            Variant(name, self._path / file, known[name], self._defect(file))
-            for name, file in files.items()
-            if file in self._manifest.files
-        )
+        variants, has_best = [], False
+        for name, file in reversed(files.items()):
+            if file in self._manifest.files:
+                is_next = not has_best and self._host.cpu_features.issuperset(known[name])
+                defect = self._defect(file) if every or is_next else self._listed_defect(file)
+                has_best = has_best or (is_next and not defect)
+                variants.append(Variant(name, self._path / file, known[name], defect))
+        return tuple(reversed(variants))
 
     def _linked(self) -> list[str]:
         """The backends that ggml links and registers by itself, where no module can be loaded.
         Only Apple's file names tell the two kinds apart."""
+        if self._host.library("ggml") == self._host.module("ggml"):
+            return []
         facts = (self._catalog.facts(name, self._host.platform) for name in self._catalog.backends)
         stems = sorted({"ggml-cpu", *(each.library for each in facts if not each.deviceless)})
         names = (self._host.library(stem) for stem in stems)
-        return [name for name in names if name.endswith(".dylib") and name in self._manifest.files]
+        return [name for name in names if name in self._manifest.files]
 
     def _bundled(self) -> list[Module]:
         modules = []
         for name in self._catalog.backends:
-            facts = self._catalog.facts(name, self._host.platform)
-            file = self._host.module(facts.library)
+            file = self._host.module(self._catalog.library(name, self._host.platform))
             if file in self._manifest.files:
+                facts = self._catalog.facts(name, self._host.platform)
                 path, defect = self._path / file, self._defect(file)
                 modules.append(Module(name, path, facts, self._manifest, defect=defect))
         return modules

@@ -39,7 +39,7 @@ if hasattr(os, "register_at_fork"):
 
 def probed_plan(settings: Settings, afresh: bool = False) -> Plan:
     """All but the opening. `afresh` ignores cached verdicts, and replaces them."""
-    plan = make_plan(survey(settings), {})
+    plan = make_plan(survey(settings, every_variant=False), {})
     modules = plan.to_probe()
     if not (modules and plan.library_set and plan.variant):
         return plan

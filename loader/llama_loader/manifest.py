@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 import stat
 from pathlib import Path
 
@@ -20,9 +19,10 @@ if TYPE_CHECKING:
 FILE_NAME = "natives.json"
 FORMAT = 1
 FOLDER_PREFIX = "llama_natives_"
-BACKEND_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+_NAME_CHARACTERS = frozenset("abcdefghijklmnopqrstuvwxyz0123456789_-")
 _MAX_BYTES = 1_000_000
 _MAX_DEPTH = 32
+_ALL_BUT_BRACKETS = bytes(range(256)).translate(None, b"[]{}")
 
 
 class ManifestError(NativesError):
@@ -79,6 +79,10 @@ class Manifest(Record):
             "files": {path: vars(record) for path, record in sorted(self.files.items())},
         }
         return json.dumps(document, indent=2) + "\n"
+
+
+def is_backend_name(name: str) -> bool:
+    return 0 < len(name) <= 64 and name[0] not in "_-" and _NAME_CHARACTERS.issuperset(name)
 
 
 def folder_name(backend: str) -> str:
@@ -146,17 +150,18 @@ def _decode(data: bytes) -> dict[str, Any]:
 
 def _check_depth(text: str) -> None:
     """json recurses in C, which can overflow a thread's stack before Python's limit is reached."""
-    outside_strings = "".join(re.sub(r"\\.", "", text).split('"')[::2])
+    unescaped = text.replace("\\\\", "").replace('\\"', "")
+    outside_strings = "".join(unescaped.split('"')[::2]).encode()
     depth = 0
-    for bracket in re.findall(r"[][{}]", outside_strings):
-        depth += 1 if bracket in "[{" else -1
+    for bracket in outside_strings.translate(None, _ALL_BUT_BRACKETS):
+        depth += 1 if bracket in b"[{" else -1
         if depth > _MAX_DEPTH:
             raise ShapeError(f"it is nested more than {_MAX_DEPTH} levels deep")
 
 
 def _manifest(document: dict[str, Any]) -> Manifest:
     name, kind = field(document, "name", str), field(document, "kind", str)
-    if not BACKEND_NAME.fullmatch(name):
+    if not is_backend_name(name):
         raise ShapeError(f'"name" must be a backend name, not {name[:80]!r}')
     if kind not in ("library", "module"):
         raise ShapeError(f'"kind" must be "library" or "module", not {kind[:80]!r}')

@@ -64,14 +64,19 @@ class Record:
             cls._kinds = cls._kinds | cls.__annotations__
             cls._defaults = {name: getattr(cls, name) for name in cls._kinds if hasattr(cls, name)}
             cls.__match_args__ = tuple(cls._kinds)
+            cls._made_anew = [name for name, value in cls._defaults.items() if value is EMPTY]
 
         def __init__(self, /, *ordered: object, **named: object) -> None:
             names = self.__match_args__
             given = dict(zip(names, ordered, strict=False), **named)
             values = self._defaults | given
-            if len(given) != len(ordered) + len(named) or values.keys() != set(names):
+            if len(given) != len(ordered) + len(named) or values.keys() != self._kinds.keys():
                 raise TypeError(f"{type(self).__name__}() takes {', '.join(names)}, once each")
-            vars(self).update((n, {} if values[n] is EMPTY else values[n]) for n in names)
+            for name in self._made_anew:
+                if values[name] is EMPTY:
+                    values[name] = {}
+            # The first gives the order.
+            vars(self).update(self._kinds | values)
 
         def __setattr__(self, name: str, _value: object = None) -> None:
             from dataclasses import FrozenInstanceError

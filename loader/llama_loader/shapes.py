@@ -37,7 +37,8 @@ def field(record: dict[str, Any], key: str, kind: type[_T], default: _T | None =
 
 
 def texts(record: dict[str, Any], key: str) -> tuple[str, ...]:
-    return tuple(expect(item, str, f"{key}[]") for item in field(record, key, list, []))
+    where = f"{key}[]"
+    return tuple([expect(item, str, where) for item in field(record, key, list, [])])
 
 
 def records(record: dict[str, Any], key: str) -> list[dict[str, Any]]:
@@ -49,6 +50,6 @@ def inside(path: str) -> str:
     parts = path.split("/")
     if len(path) > _MAX_TEXT:
         raise ShapeError(f"the path {path[:80]!a} is longer than {_MAX_TEXT} characters")
-    if {"", ".", ".."} & set(parts) or {"\\", ":"} & set(path) or not path.isprintable():
+    if {"", ".", ".."} & set(parts) or "\\" in path or ":" in path or not path.isprintable():
         raise ShapeError(f"the path {path[:80]!a} does not stay inside its folder")
     return path

@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 import json
-import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from llama_loader.cpu_reports import cpu_model
 from llama_loader.entries import entry_name, read_entry, write_entry
 from llama_loader.found import Survey
-from llama_loader.settings import cache_folder
+from llama_loader.settings import Settings, cache_folder
 from llama_loader.shapes import field
 
 
-def tuning_folder(survey: Survey) -> Path | None:
-    cache = cache_folder(survey.settings, survey.environ)
+def tuning_folder(settings: Settings, environ: Mapping[str, str]) -> Path | None:
+    cache = cache_folder(settings, environ)
     return cache and cache / "tuning"
 
 
 def tuning_file(survey: Survey) -> Path | None:
     """None without a cache, and for a library set that has no manifest to know it by."""
-    folder, library_set = tuning_folder(survey), survey.library_sets[0]
+    folder, library_set = tuning_folder(survey.settings, survey.environ), survey.library_sets[0]
     if not (folder and library_set.manifest):
         return None
     # `build_id` would not do: it stays the same under another compiler.
@@ -31,7 +31,7 @@ def tuning_file(survey: Survey) -> Path | None:
 
 def tuned_variant(survey: Survey) -> str:
     """Empty if there is no choice, or none that can be read."""
-    file = tuning_file(survey) if os.path.isdir(tuning_folder(survey) or "") else None
+    file = tuning_file(survey)
     try:
         return field(read_entry(file), "variant", str) if file else ""
     except (OSError, ValueError, RecursionError):

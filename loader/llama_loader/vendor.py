@@ -8,14 +8,19 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from llama_loader import dlls
 from llama_loader.checks import missing_library
 from llama_loader.child import OTHER_API
-from llama_loader.elf import ElfError, read_elf
 from llama_loader.facts import Dependency
 from llama_loader.found import Defect, Module
-from llama_loader.pe import PeError, read_pe
 from llama_loader.records import replace
+
+if sys.platform == "win32":
+    from llama_loader import dlls
+    from llama_loader.pe import PeError as _Unreadable
+    from llama_loader.pe import read_pe
+else:
+    from llama_loader.elf import ElfError as _Unreadable
+    from llama_loader.elf import read_elf
 
 _SYSTEM = "PATH, System32" if sys.platform == "win32" else "the system library path"
 # A symbol or a symbol version that the library set should have.
@@ -55,7 +60,7 @@ def _damage(path: Path, dependency: Dependency) -> Defect | None:
             read_elf(path)
         elif sys.platform == "win32":
             read_pe(path)
-    except (ElfError, PeError) as error:
+    except _Unreadable as error:
         return Defect("missing-dependency", f"{path} {error}", _fix(dependency, again=True))
     return None
 

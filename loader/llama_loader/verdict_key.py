@@ -10,17 +10,22 @@ import sys
 from fnmatch import fnmatchcase
 
 from llama_loader.checks import needed_by
-from llama_loader.dlls import system_folder
 from llama_loader.entries import entry_name
 from llama_loader.found import LibrarySet, Module, Survey, Variant
 from llama_loader.gpus import pci_gpus
+
+if sys.platform == "win32":
+    from llama_loader.dlls import system_folder
+
+    _LIBRARY_FOLDERS = (str(system_folder()),)
+else:
+    _LIBRARY_FOLDERS = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib")
 
 # For a backend that no recipe describes.
 _USUAL_VARIABLES = ("GGML_*", "*_VISIBLE_DEVICES")
 _LINKER_VARIABLES = ("LD_*", "DYLD_*")
 # ldconfig rewrites its cache whenever a package installs or updates a library.
 _MACHINE_FILES = ("/etc/ld.so.cache", "/etc/machine-id", "/var/lib/dbus/machine-id")
-_LIBRARY_FOLDERS = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib")
 _LIBRARY_NAME = re.compile(rb'(?<![^\s"])[^\s"]+\.(?:so(?:\.\d+)*|dll|dylib)(?![^\s"])')
 _SMALL = 4096
 
@@ -57,7 +62,7 @@ def verdict_key(
     folders = [
         str(module.path.parent),
         *filter(None, survey.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)),
-        *([str(system_folder())] if sys.platform == "win32" else _LIBRARY_FOLDERS),
+        *_LIBRARY_FOLDERS,
         f"/usr/lib/{survey.host.architecture}-linux-gnu",
     ]
     prints = {path: _fingerprint(path) for path in drivers}

@@ -1,6 +1,7 @@
 """Settings, the search and the checks, on stored manifests with stand-ins for the libraries."""
 
 import os
+import re
 import shutil
 import sys
 from dataclasses import replace
@@ -11,8 +12,10 @@ from directory_fixtures import STORED, minimal_elf, read_manifest_json, stored_d
 from llama_loader import NativesError, discovery, folders
 from llama_loader.catalog import catalog
 from llama_loader.host import Host
+from llama_loader.loading import probed_plan
 from llama_loader.plan import make_plan
 from llama_loader.settings import Settings, given_settings
+from llama_loader.tuning import remember_variant, tuning_file
 from support import edit_manifest
 
 HOST = Host("linux", "x86_64", "2.36", frozenset({"sse4_2"}))
@@ -175,3 +178,27 @@ def test_an_upgrade_during_the_search_is_noticed(directory, monkeypatch):
 
     monkeypatch.setattr(folders, "read_manifest", read_then_upgrade)
     assert "natives.json changed while the natives were loading" in plan(directory).error
+
+
+def test_a_load_reads_whichever_variant_it_chooses(directory, tmp_path):
+    settings = Settings(directory=directory, probe=False, cache=tmp_path / "cache")
+
+    def spoil(name):
+        with (directory / f"llama_natives_cpu/libggml-cpu-{name}.so").open("r+b") as file:
+            file.write(b"junk")
+
+    def quick(**arguments):
+        return probed_plan(replace(settings, **arguments))
+
+    assert quick(cpu="x64").variant.name == "x64"
+    spoil("x64")
+    assert "x64 was requested but cannot run" in quick(cpu="x64").error
+
+    usual = quick()
+    assert [variant.name for variant in usual.library_set.variants if variant.defect] == []
+    remember_variant(tuning_file(usual.survey), "x64")
+    assert (quick().survey.tuned, quick().variant.name) == ("x64", "sse42")
+
+    shutil.rmtree(tmp_path / "cache")
+    spoil("sse42")
+    assert re.search("no CPU variant that can run here.*sse42.so.*x64.so", quick().error)

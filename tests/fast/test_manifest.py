@@ -154,3 +154,10 @@ def test_any_bytes_are_a_library_or_an_elf_error(tmp_path_factory, data):
         assert data != minimal_elf()
     else:
         assert data.startswith(b"\x7fELF")
+
+
+@pytest.mark.parametrize("text", ["[" * 40, '"' + "{" * 40, "\\", '\\"\\\\' + "[" * 40, "é"])
+def test_only_brackets_outside_strings_count_as_nesting(text):
+    assert parse_manifest(edited(a=text, b="[" * 40), "m") == parse_manifest(TEXT.encode(), "m")
+    with pytest.raises(NativesError, match="nested more than"):
+        parse_manifest(edited(a=text, b=json.loads("[" * 40 + "]" * 40)), "m")

@@ -59,3 +59,4 @@ def test_importing_the_loader_leaves_out_the_slow_modules():
     imported = set(run(sys.executable, "-c", code).stdout.split())
     assert "llama_loader.plan" in imported
     assert not imported & {"dataclasses", "typing", "logging", "subprocess", "hashlib"}
+    assert ("llama_loader.pe" in imported) == (sys.platform == "win32")
