@@ -96,8 +96,11 @@ def _pins(table: Table) -> dict[str, str]:
     if not pins:
         raise table.error('a [downloads.NAME] table needs a line: "ADDRESS" = "SHA-256"')
     for url, sha256 in pins.items():
-        if not re.fullmatch(r"https?://[!-~]+", url):
-            raise table.error(f"the download {url!r} is not an https:// or http:// address")
+        if not re.fullmatch(r"https?://[!-~]+|debian:[a-z]+/[a-z0-9][!-~]+", url):
+            raise table.error(
+                f"the download {url!r} is not an https:// or http:// address, "
+                "or debian:RELEASE/PACKAGE=VERSION"
+            )
         if not re.fullmatch(r"([0-9a-f]{64})?", sha256):
             raise table.error(f"the pin of {url} must be a SHA-256 of 64 digits, or empty")
     return pins

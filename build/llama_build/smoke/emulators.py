@@ -8,9 +8,9 @@ from pathlib import Path
 from llama_build import cache
 from llama_build.matrix.recipes import Platform, Recipes
 from llama_build.progress import say
-from llama_build.smoke import debian
 from llama_build.smoke.machine import Machine, OutOfReach, this_machine
 from llama_build.tables import Table, read_table
+from llama_build.toolchains import debian
 from llama_build.toolchains.conda import read_toolchain
 from llama_loader.internal import detect_host
 

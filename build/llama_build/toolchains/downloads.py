@@ -7,20 +7,25 @@ import tempfile
 import urllib.error
 import urllib.request
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from llama_build import cache, network
 from llama_build.errors import BuildError
 from llama_build.progress import say
+from llama_build.toolchains import debian
 from llama_loader.internal import record_of
 
+DEBIAN = "debian:"
 _ARCHIVE = "archive"
 _TIMEOUT = 60
 
 
 def pinned_archives(pins: Mapping[str, str]) -> dict[str, Path]:
-    """The file of each address. Those without a pin are measured, all of them, and refused."""
+    """The file of each pin, by its last address. Addresses with one pin are tried in their order.
+
+    Those without a pin are measured, all of them, and refused.
+    """
     measured = {url: _download(url, "") for url, sha256 in pins.items() if not sha256}
     if measured:
         lines = [
@@ -29,10 +34,13 @@ def pinned_archives(pins: Mapping[str, str]) -> dict[str, Path]:
             "fix: compare each SHA-256 with the vendor's, and put the line into the recipe",
         ]
         raise BuildError("\n  ".join(lines))
-    for url, sha256 in pins.items():
+    archives = {}
+    for sha256 in dict.fromkeys(pins.values()):
+        addresses = [url for url in pins if pins[url] == sha256]
         if not cache.is_complete(_folder(sha256)):
-            _download(url, sha256)
-    return {url: _folder(sha256) / _ARCHIVE for url, sha256 in pins.items()}
+            _download_from_any(addresses, sha256)
+        archives[addresses[-1]] = _folder(sha256) / _ARCHIVE
+    return archives
 
 
 def unpack(url: str, archive: Path, folder: Path) -> None:
@@ -77,6 +85,17 @@ def _folder(sha256: str) -> Path:
     return cache.cache_root() / "downloads" / sha256
 
 
+def _download_from_any(addresses: Sequence[str], pin: str) -> None:
+    for url in addresses[:-1]:
+        try:
+            _download(url, pin)
+        except BuildError as error:
+            say(f"{url} will not do, so the next address is tried: {str(error).splitlines()[0]}")
+        else:
+            return
+    _download(addresses[-1], pin)
+
+
 def _download(url: str, pin: str) -> str:
     """The file is kept under its hash, so that pinning it does not mean fetching it again."""
     network.require(url)
@@ -85,7 +104,7 @@ def _download(url: str, pin: str) -> str:
     downloads.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=downloads) as name:
         file = Path(name, _ARCHIVE)
-        _transfer(url, file)
+        (_take_from_debian if url.startswith(DEBIAN) else _transfer)(url, file)
         sha256 = record_of(file).sha256
         if pin and sha256 != pin:
             raise BuildError(
@@ -96,6 +115,13 @@ def _download(url: str, pin: str) -> str:
             )
         cache.entry(_folder(sha256), lambda folder: file.replace(folder / _ARCHIVE))
     return sha256
+
+
+def _take_from_debian(url: str, file: Path) -> None:
+    release, _, package = url.removeprefix(DEBIAN).partition("/")
+    if not (archives := debian.upstream_archives(release, [package], file.parent)):
+        raise BuildError(f"{url} holds no archive of its makers")
+    archives[0].replace(file)
 
 
 def _transfer(url: str, file: Path) -> None:

@@ -18,6 +18,7 @@ from llama_build.job import Job
 from llama_build.project import Project
 from llama_build.tables import Table, read_table
 from llama_build.toolchains.conda import Toolchain
+from llama_build.toolchains.downloads import DEBIAN
 
 FILE_NAME = "sboms/natives.cdx.json"
 _COMPONENTS = "recipes/components.toml"
@@ -129,9 +130,10 @@ def _component(job: Job, name: str, detail: Table) -> _Json:
         archives = [
             {"type": "distribution", "url": url, "hashes": [{"alg": "SHA-256", "content": sha256}]}
             for url, sha256 in pins.items()
-            if sha256
+            if sha256 and not url.startswith(DEBIAN)
         ]
-        return _library(name) | {"externalReferences": archives}
+        folder = next(each.prefix for each in job.toolchains if place == f"{{{each.name}}}")
+        return _library(name) | _stated_version(folder, detail) | {"externalReferences": archives}
     return _library(name) | _stated_version(job.source.tree, detail)
 
 
