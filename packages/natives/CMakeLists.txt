@@ -105,7 +105,7 @@ if(NATIVES_LIBCXXABI)
   natives_link_objects(types-by-name ${NATIVES_TARGETS})
 endif()
 
-# The libraries that others link to get room for a longer table of versions. See llama_build/elf.py.
+# The libraries that others link to get room for a longer table of versions. See llama_build/wheel/elf.py.
 if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF" AND NATIVES_KIND STREQUAL "library")
   file(CONFIGURE OUTPUT room.c CONTENT [[
     __attribute__((used, retain, aligned(8), section(".room"))) static const char room[1024] = {1};
@@ -122,7 +122,10 @@ if(MINGW)
             ".ascii \" -exclude-symbols:unw_getcontext,__unw_getcontext\"\n");
   ]])
   add_library(private-runtime OBJECT "${CMAKE_CURRENT_BINARY_DIR}/private-runtime.c")
-  natives_link_objects(private-runtime ${NATIVES_TARGETS})
+  # A module links to a ggml-base of its own build.
+  set(dlls ggml-base ${NATIVES_TARGETS})
+  list(REMOVE_DUPLICATES dlls)
+  natives_link_objects(private-runtime ${dlls})
 endif()
 
 add_custom_target(natives ALL)
