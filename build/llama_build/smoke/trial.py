@@ -1,7 +1,6 @@
 """The smoke itself: install, `doctor` and generate, then the same from a natives directory."""
 
 import json
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -89,11 +88,6 @@ class Trial:
         place.settings["LLAMA_NATIVES_PROBE_TIMEOUT"] = "600"
         if self._module or first.has_virtual_gpu:
             place.settings["LLAMA_NATIVES_BACKENDS"] = self._module or "cpu"
-        info = self._job.row.backend.info_on(self._job.row.platform)
-        if any(each.requirement and not each.folders for each in info.dependencies):
-            # A wheel's libraries that the loader cannot open itself, so that users must do this.
-            inherited = filter(None, [os.environ.get("LD_LIBRARY_PATH")])
-            place.settings["LD_LIBRARY_PATH"] = ":".join([f"{place.folder}/venv/lib", *inherited])
         report = self._first_report(first)
         passes = [self._generate(first, report)]
         directory = place.folder / DIRECTORY

@@ -83,8 +83,8 @@ class LibrarySet(Dataclass):
 class Module(Dataclass):
     """A backend that is opened on top of the library set.
 
-    `vendor` are the vendor's libraries to open first. `searched` gives the folders in which each
-    was looked for.
+    `vendor` are the vendor's libraries, and `searched` gives the folders in which each was looked
+    for. `group` is a library that opens them all, where they cannot be opened one by one.
     """
 
     name: str
@@ -96,6 +96,11 @@ class Module(Dataclass):
     vendor: tuple[Path, ...] = ()
     searched: dict[str, tuple[Path, ...]] = EMPTY
     edited: tuple[str, ...] = ()
+    group: Path | None = None
+
+    @property
+    def opened_first(self) -> tuple[Path, ...]:
+        return (self.group,) if self.group else self.vendor
 
     def no_device(self, detail: str = "") -> Defect:
         reason = f"it found no usable device ({detail})" if detail else "it found no device"

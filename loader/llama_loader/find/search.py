@@ -24,7 +24,7 @@ from llama_loader.find.with_manifest import Finding, backend_of, examine_folder
 from llama_loader.formats.catalog import Catalog, catalog
 from llama_loader.formats.manifest import FILE_NAME, FOLDER_PREFIX
 from llama_loader.messages import explain
-from llama_loader.settings import Settings, tuning_folder
+from llama_loader.settings import Settings, cache_folder, tuning_folder
 from llama_loader.system.host import Host, detect_host
 
 _LISTED_ENTRIES = 8
@@ -56,7 +56,7 @@ def find_natives(
     # What an ignored library set bundles is ignored with it.
     ignored = {library_set.directory for library_set in library_sets[1:]}
     modules = tuple(
-        with_vendor_libraries(item, roots)
+        with_vendor_libraries(item, roots, cache_folder(settings, os.environ))
         for item in findings
         if isinstance(item, Module) and item.path.parent not in ignored
     )

@@ -32,7 +32,9 @@ def distribution_name(requirement: str) -> str:
     return re.split(r"[^\w.-]", requirement, maxsplit=1)[0]
 
 
-def with_vendor_libraries(module: Module, roots: Sequence[Path]) -> Module:
+def with_vendor_libraries(
+    module: Module, roots: Sequence[Path], cache: Path | None = None
+) -> Module:
     """`module` with the paths of its vendor's libraries, from the wheels under `roots`.
 
     A library in no wheel and no SDK is left for the system to find. Windows would not search PATH
@@ -47,7 +49,23 @@ def with_vendor_libraries(module: Module, roots: Sequence[Path]) -> Module:
             defect = defect or _damage(path, dependency)
     if sys.platform == "win32":
         libraries = dlls.with_neighbours(libraries)
-    return replace(module, vendor=tuple(libraries), searched=searched, defect=defect)
+    found = replace(module, vendor=tuple(libraries), searched=searched, defect=defect)
+    is_group = module.info.open_together and libraries and not defect
+    return _with_group(found, cache) if is_group else found
+
+
+def _with_group(module: Module, cache: Path | None) -> Module:
+    from llama_loader.find.library_group import group_library
+
+    # The system finds the rest by name, or says which is missing.
+    paths = {path.name: path for path in module.vendor}
+    members = [paths.get(each.library, Path(each.library)) for each in module.info.dependencies]
+    try:
+        return replace(module, group=group_library(module.vendor[0], members, cache))
+    except OSError as error:
+        reason = f"the file that opens its vendor's libraries cannot be written: {error}"
+        fix = "set LLAMA_NATIVES_CACHE to a folder that you may write to"
+        return replace(module, defect=Defect("missing-dependency", reason, fix))
 
 
 def locate(dependency: Dependency, roots: Sequence[Path], *beside: Path) -> Path | None:
@@ -73,7 +91,10 @@ def sdk_folders(dependency: Dependency) -> list[Path]:
 
 
 def _wheel_folders(dependency: Dependency, roots: Sequence[Path]) -> tuple[Path, ...]:
-    folders = (root / folder for root in roots for folder in dependency.folders)
+    # A wheel's data, such as Intel's lib folder, is installed above lib/python3.N/site-packages.
+    prefixes = [root.parents[2] for root in roots if root.match("lib*/python3*/*-packages")]
+    places = dict.fromkeys([*roots, *prefixes])
+    folders = (place / folder for place in places for folder in dependency.folders)
     return tuple(filter(os.path.isdir, folders))
 
 

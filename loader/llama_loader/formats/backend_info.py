@@ -44,6 +44,7 @@ class BackendInfo(Dataclass):
     listed_by: str = ""
     min_api_version: str = ""
     min_driver: str = ""
+    open_together: bool = False
 
 
 def read_library(name: str, data: dict[str, Any]) -> str:
@@ -78,4 +79,5 @@ def read_backend_info(name: str, data: dict[str, Any]) -> BackendInfo:
         listed_by=field(data, "listed_by", str, ""),
         min_api_version=field(data, "min_api_version", str, ""),
         min_driver=field(data, "min_driver", str, ""),
+        open_together=field(data, "open_together", bool, False),
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.metadata
+import os
 import shutil
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from llama_loader.choose.modules import module_mismatch
 from llama_loader.dataclass import replace
 from llama_loader.errors import NativesError, NotInstalledError
 from llama_loader.find.inventory import Inventory, Module
-from llama_loader.find.search import find_natives
+from llama_loader.find.search import find_natives, search_path
 from llama_loader.find.vendor_libraries import distribution_name, sdk_folders
 from llama_loader.formats.manifest import FILE_NAME, Manifest, folder_name, read_manifest, record_of
 from llama_loader.messages import explain
@@ -104,20 +105,36 @@ def _copy_vendor_runtime(module: Module, stage: Path) -> None:
             _copy(library, stage / dependency.folders[0] / library.name)
             continue
         root = library.parents[folder.count("/") + 1]
-        for name in _wheel_files(root, folder, distribution_name(dependency.requirement)):
+        files = _wheel_files(root, folder, distribution_name(dependency.requirement))
+        for name, source in files.items():
             if not (stage / name).exists():
-                _copy(root / name, stage / name)
+                _copy(source, stage / name)
 
 
-def _wheel_files(root: Path, folder: str, distribution: str) -> list[str]:
+def _wheel_files(root: Path, folder: str, distribution: str) -> dict[str, Path]:
     """The wheel's licences and its part of `folder`, which it may share with many others."""
-    for installed in importlib.metadata.distributions(name=distribution, path=[str(root)]):
-        names = [path.as_posix() for path in installed.files or () if ".." not in path.parts]
-        licences = [name for name in names if ".dist-info/" in name and "licen" in name.lower()]
-        if inside := [name for name in names if name.startswith(f"{folder}/")]:
-            return [name for name in (*inside, *licences) if (root / name).is_file()]
-    files = (path for path in sorted((root / folder).rglob("*")) if path.is_file())
-    return [path.relative_to(root).as_posix() for path in files]
+    # A wheel's record is in site-packages also when its files are in the environment's root.
+    sites = [site for site in search_path() if root in site.parents]
+    for site in (root, *sites):
+        for installed in importlib.metadata.distributions(name=distribution, path=[str(site)]):
+            paths = {n.as_posix(): Path(os.path.normpath(site / n)) for n in installed.files or ()}
+            licences = {
+                n: p for n, p in paths.items() if ".dist-info/" in n and "licen" in n.lower()
+            }
+            if inside := [path for path in paths.values() if root / folder in path.parents]:
+                return _named_within(root, inside) | {
+                    n: p for n, p in licences.items() if p.is_file()
+                }
+    if any(root / folder in site.parents for site in sites):
+        headline = (
+            f"{root / folder} holds a runtime that did not come with the wheel {distribution}."
+        )
+        raise NativesError(explain(headline, fix=f"pip install --force-reinstall {distribution}"))
+    return _named_within(root, sorted((root / folder).rglob("*")))
+
+
+def _named_within(root: Path, paths: list[Path]) -> dict[str, Path]:
+    return {path.relative_to(root).as_posix(): path for path in paths if path.is_file()}
 
 
 def _copy(source: Path, target: Path) -> Path:

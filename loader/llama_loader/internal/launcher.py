@@ -154,7 +154,7 @@ class Launcher:
         loaded = self._plan.loaded
         lists: dict[str, list[object]] = {
             "GGML_BACKEND_LIST": [*(d.module.path for d in loaded), self._variant.path],
-            "GGML_BACKEND_PRELOAD": [path for d in loaded for path in d.module.vendor],
+            "GGML_BACKEND_PRELOAD": [path for d in loaded for path in d.module.opened_first],
             "GGML_BACKEND_SKIP_DEVICES": [name for d in loaded for name, _ in d.skipped],
         }
         for entry in (str(entry) for entries in lists.values() for entry in entries):

@@ -120,7 +120,7 @@ class _Ggml:
         self, module: Module, probed: ProbeResult | None
     ) -> tuple[ProbeResult, _Backend]:
         try:
-            library = [self._open(path) for path in (*module.vendor, module.path)][-1]
+            library = [self._open(path) for path in (*module.opened_first, module.path)][-1]
             with logs.capture_errors() as errors:
                 backend = self._start(library)
         except OSError as error:

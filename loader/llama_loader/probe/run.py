@@ -40,7 +40,7 @@ def probe(
 def _commands(
     inventory: Inventory, library_set: LibrarySet, variant: Variant, module: Module
 ) -> list[Command | None]:
-    arguments = [variant.path or "", module.path, *module.vendor]
+    arguments = [variant.path or "", module.path, *module.opened_first]
     helper = inventory.host.program("llama-probe")
     listed = library_set.manifest.files if library_set.manifest else {}
     is_whole = helper in listed and helper not in library_set.damaged_extras
@@ -58,7 +58,7 @@ def interpret(inventory: Inventory, module: Module, outcome: ChildResult) -> Pro
         fix = "on a machine that is known to work, set LLAMA_NATIVES_PROBE=off"
         return ProbeResult(Defect("unprobed", reason, fix), transient=True)
     for (message,) in outcome.all("unloadable", 1):
-        opened = [*inventory.library_sets[0].libraries, *module.vendor, module.path]
+        opened = [*inventory.library_sets[0].libraries, *module.opened_first, module.path]
         message = failure_message(opened, message)
         return ProbeResult(load_defect(module, message, inventory.reinstall_fix(module.name)))
 

@@ -41,10 +41,14 @@ def read_entry(file: Path) -> dict[str, Any]:
 
 
 def write_entry(file: Path, text: str) -> None:
+    write_bytes(file, text.encode("ascii"))
+
+
+def write_bytes(file: Path, content: bytes) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     scratch = file.with_suffix(f".{os.urandom(6).hex()}.part")
     try:
-        scratch.write_text(text, encoding="ascii")
+        scratch.write_bytes(content)
         scratch.replace(file)
     finally:
         scratch.unlink(missing_ok=True)
