@@ -216,19 +216,19 @@ def _platform(table: Table) -> Platform:
 
 
 def _backend(table: Table, scopes: tuple[str, ...]) -> Backend:
-    common = _part(table, "summary", "kind", "own_paths", *scopes)
+    common = read_part(table, "summary", "kind", "own_paths", *scopes)
     if table.text("kind") not in ("library", "module"):
         raise table.error('"kind" must be "library" or "module"')
     if not common.targets:
         raise table.error('"targets" must name the CMake targets to build')
-    scoped = {scope: _part(table.table(scope)) for scope in scopes}
+    scoped = {scope: read_part(table.table(scope)) for scope in scopes}
     # Upstream keeps a backend in the folder that is named after its target.
     own_paths = (*(f"ggml/src/{target}" for target in common.targets), *table.texts("own_paths"))
     name, summary, kind = table.path.stem, table.text("summary"), table.text("kind")
     return Backend(name, summary, kind, common, scoped, own_paths)
 
 
-def _part(table: Table, *other_keys: str) -> Part:
+def read_part(table: Table, *other_keys: str) -> Part:
     keys = ("targets", "architectures", "loader", "bundled", "without")
     return Part(
         settings=read_settings(table, *keys, *other_keys),

@@ -81,13 +81,21 @@ class Collector:
     def _follow(
         self, requirements: Iterable[Requirement], target: Target, find: Finder, gaps: Gaps
     ) -> None:
-        pending = deque(requirements)
+        pending: deque[Requirement] = deque()
         ranges: dict[str, SpecifierSet] = {}
+
+        def add(further: Iterable[Requirement]) -> None:
+            """A range counts as soon as it is known, so that no wider one is served before it."""
+            for each in further:
+                name = canonicalize_name(each.name)
+                ranges[name] = ranges.get(name, SpecifierSet()) & each.specifier
+                pending.append(each)
+
+        add(requirements)
         followed: set[tuple[ThirdPartyWheel, frozenset[str]]] = set()
         while pending:
             requirement = pending.popleft()
             name = canonicalize_name(requirement.name)
-            ranges[name] = ranges.get(name, SpecifierSet()) & requirement.specifier
             try:
                 wheel = self._choose(name, ranges[name], target, find)
             except NoWheelError as error:
@@ -95,7 +103,7 @@ class Collector:
                 continue
             if (step := (wheel, frozenset(requirement.extras))) not in followed:
                 followed.add(step)
-                pending += target.applicable(map(Requirement, wheel.requires), requirement.extras)
+                add(target.applicable(map(Requirement, wheel.requires), requirement.extras))
 
     def _choose(
         self, name: str, versions: SpecifierSet, target: Target, find: Finder

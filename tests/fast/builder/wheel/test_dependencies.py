@@ -110,3 +110,15 @@ def test_older_linux_tags_are_named_too():
     tags = compatible_tags("manylinux_2_28_s390x")
     assert {"manylinux_2_17_s390x", "manylinux2014_s390x"} < set(tags)
     assert "manylinux_2_29_s390x" not in tags
+
+
+def test_a_wide_range_is_not_served_before_a_narrow_one_beside_it(index):
+    """As with oneDNN, which takes any later runtime, and oneMKL, which takes only its own."""
+    tops = [
+        make_wheel(index, "both", "1", requires=["wide", "narrow"]),
+        make_wheel(index, "wide", "1", requires=["runtime>=1"]),
+        make_wheel(index, "narrow", "1", requires=["runtime==1"]),
+        make_wheel(index, "runtime", "1"),
+    ]
+    make_wheel(index, "runtime", "2")
+    assert set(fetched("both", "linux-x86_64", RUNNING)) == {wheel.name for wheel in tops}
