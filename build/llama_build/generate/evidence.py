@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from llama_build.errors import BuildError
@@ -19,7 +19,9 @@ LEVELS = ("declared", "stand-in", "built", "emulated", "run")
 class Evidence:
     """What one smoke showed of a row.
 
-    `version` is the wheel's, if there was one. `limit` says why the smoke went no further.
+    `version` is the wheel's, if there was one, and `variants` and `architectures` are what it held.
+    `ran_with` says what generated the text: the "loader", or upstream's "tools" alone. `limit` says
+    why the smoke went no further.
     """
 
     level: str
@@ -29,6 +31,9 @@ class Evidence:
     ran_on: tuple[str, ...] = ()
     limit: str = ""
     recipe_id: str = ""
+    variants: tuple[str, ...] = ()
+    architectures: tuple[str, ...] = ()
+    ran_with: str = ""
 
     def is_stale(self, job: Job) -> bool:
         """Whether the row's binaries may have changed since."""
@@ -42,6 +47,13 @@ class Evidence:
         """
         mine, theirs = ((LEVELS.index(e.level), "+" not in e.version) for e in (self, newer))
         return mine > theirs and (self.recipe_id == newer.recipe_id or newer.level == "declared")
+
+    def joined_with(self, older: "Evidence", supported: Sequence[str]) -> "Evidence":
+        """Wheels for single architectures add up, where nothing else sets their records apart."""
+        if (self.recipe_id, self.level) != (older.recipe_id, older.level):
+            return self
+        covered = {*self.architectures, *older.architectures}
+        return replace(self, architectures=tuple(name for name in supported if name in covered))
 
 
 def evidence_path(project: Project, row: Row) -> Path:
@@ -66,6 +78,9 @@ def read_evidence(project: Project, row: Row) -> Evidence | None:
             json_fields.texts(data, "ran_on"),
             json_fields.field(data, "limit", str, ""),
             json_fields.field(data, "recipe_id", str, ""),
+            json_fields.texts(data, "variants"),
+            json_fields.texts(data, "architectures"),
+            json_fields.field(data, "ran_with", str, ""),
         )
     except ValueError as error:
         raise BuildError(
@@ -91,7 +106,7 @@ def command_for(row: Row) -> str:
 
 
 def evidence_table(jobs: Sequence[Job]) -> str:
-    lines = ["| Platform | Backend | Level | Toolchain | Detail |", "|---" * 5 + "|"]
+    lines = ["| Platform | Backend | Level | Compiled | Toolchain | Detail |", "|---" * 6 + "|"]
     for job in jobs:
         cells = [job.row.platform.name, job.row.backend.name, *_cells(job)]
         lines.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")
@@ -101,6 +116,21 @@ def evidence_table(jobs: Sequence[Job]) -> str:
 def _cells(job: Job) -> list[str]:
     evidence = standing_evidence(job)
     level = f"{evidence.level}, stale" if evidence.is_stale(job) else f"**{evidence.level}**"
-    narrowed = f"only the wheel {evidence.version}" if "+" in evidence.version else ""
-    detail = "; ".join(filter(None, [narrowed, *evidence.ran_on, evidence.limit]))
-    return [level, ", ".join(evidence.toolchain), detail]
+    runner = {"loader": "with the loader", "tools": "by the tools alone"}.get(evidence.ran_with)
+    ran = "; ".join(evidence.ran_on)
+    detail = "; ".join(filter(None, [f"{runner}: {ran}" if runner else ran, evidence.limit]))
+    return [level, _compiled(evidence, job), ", ".join(evidence.toolchain), detail]
+
+
+def _compiled(evidence: Evidence, job: Job) -> str:
+    for what, held, whole in (
+        ("variant", evidence.variants, job.variants),
+        ("architecture", evidence.architectures, job.architectures),
+    ):
+        if held:
+            if set(held) >= set(whole):
+                return f"every {what}"
+            return f"only the {what}{'s' if held[1:] else ''} {', '.join(held)}"
+    if "+" in evidence.version:
+        return f"only the wheel {evidence.version}"
+    return "the whole wheel" if evidence.version else ""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from llama_build.audit import check_wheels
@@ -13,10 +13,11 @@ from llama_build.job import Job, Options, plan_job
 from llama_build.matrix.load import Matrix
 from llama_build.matrix.rows import Row
 from llama_build.progress import say
-from llama_build.smoke import tool_trial
 from llama_build.smoke.emulators import machines_for
 from llama_build.smoke.machine import OutOfReach
 from llama_build.smoke.reference import Reference
+from llama_build.smoke.stand_ins import read_stand_in
+from llama_build.smoke.tool_trial import ToolTrial
 from llama_build.smoke.trial import Installation, Trial
 from llama_build.smoke.wheels import checked_manifest, find_wheel, stage
 from llama_build.source.prepare import Source
@@ -25,19 +26,25 @@ from llama_build.toolchains.conda import lock_path
 from llama_build.toolchains.sdks import Scripts
 from llama_build.wheel.buildable import why_not_buildable
 from llama_build.wheel.folder import fill_folder
-from llama_build.wheel.make import is_cached
+from llama_build.wheel.make import is_cached, make_wheel
 from llama_build.wheel.row_check import check_rows
+from llama_loader.internal import Manifest
 
 
 @dataclass(frozen=True)
 class Smoke:
-    """`wheels` is the user's folder. Only rows that were `named` are compiled, or must be in it."""
+    """`wheels` is the user's folder. Only rows that were `named` are compiled, or must be in it.
+
+    `options` narrow a module. With `stand_in`, a row is compiled by its stand-in and not run.
+    """
 
     matrix: Matrix
     source: Source
     reference: Reference
     wheels: Path | None
     named: bool
+    options: Options = field(default_factory=Options)
+    stand_in: bool = False
 
     def job(self, row: Row) -> Job:
         return plan_job(self.matrix, row, self.source)
@@ -48,6 +55,8 @@ class Smoke:
         job, library = self.job(row), self.job(self.matrix.library_set(row))
         toolchain = tuple(toolchain_versions(job))
         record = Evidence("declared", job.build_id, toolchain, recipe_id=job.recipe_id)
+        if self.stand_in:
+            return self._stood_in(job, record)
         folder = self.wheels or self._built(job, library, scratch / "built")
         wheel = folder and find_wheel(folder, job)
         if not (folder and wheel):
@@ -58,11 +67,11 @@ class Smoke:
                 )
             return record
 
-        version = checked_manifest(wheel, job, "recipe_id").version
+        manifest = checked_manifest(wheel, job, "recipe_id")
         library_wheel = find_wheel(folder, library)
         natives = list(dict.fromkeys([library_wheel or wheel, wheel]))
         check_wheels(self.matrix, natives)
-        record = replace(record, level="built", version=version)
+        record = _compiled(record, "built", manifest)
         try:
             if library_wheel is None:
                 raise OutOfReach("the library set was not at hand")
@@ -71,6 +80,16 @@ class Smoke:
             return self._ran(job, record, staged / wheel.name, scratch)
         except OutOfReach as limit:
             return replace(record, limit=str(limit))
+
+    def _stood_in(self, job: Job, record: Evidence) -> Evidence:
+        stand_in = read_stand_in(job, self.options)
+        if obstacle := why_not_buildable(stand_in.job):
+            say(obstacle)
+            return record
+        manifest = checked_manifest(make_wheel(stand_in.job), stand_in.job, "recipe_id")
+        toolchain = tuple(toolchain_versions(stand_in.job))
+        record = replace(record, toolchain=toolchain, limit=stand_in.differs)
+        return _compiled(record, "stand-in", manifest)
 
     def _built(self, job: Job, library: Job, out: Path) -> Path | None:
         """A folder with the row's wheel, unless that is impossible or an unasked compile."""
@@ -83,24 +102,31 @@ class Smoke:
         rows = [job.row]
         if self.named and library.row != job.row and not why_not_buildable(library):
             rows.append(library.row)
-        fill_folder(self.matrix, rows, self.source, Options(), out)
+        fill_folder(self.matrix, rows, self.source, self.options, out)
         return out
 
     def _ran(self, job: Job, record: Evidence, wheel: Path, scratch: Path) -> Evidence:
-        machines, name = machines_for(self.matrix.recipes, job.row.platform), job.row.backend.name
+        name = job.row.backend.name
+        machines = machines_for(self.matrix.recipes, job.row.platform, name)
+        software = read_table(self.matrix.recipes.folder / "software-devices.toml").table(name)
+        software.only(("descriptions", "environment", "stub_driver"))
         if not machines[0].python:
-            passes = [tool_trial.tool_trial(job, wheel, machines[0], self.reference, scratch)]
-            record = replace(record, limit=tool_trial.LIMIT)
+            trial = ToolTrial(job, self.reference, software, machines[0], scratch)
+            passes, record = [trial.run(wheel.parent)], replace(record, ran_with="tools")
         else:
-            software = read_table(self.matrix.recipes.folder / "software-devices.toml").table(name)
-            software.only(("descriptions", "environment", "stub_driver"))
             requirement = f"{self.matrix.project.name}[{name}]=={record.version.partition('+')[0]}"
             place = Installation(machines[0], scratch, wheel.parent, requirement)
             passes = Trial(job, self.reference, software, place).run(machines)
+            record = replace(record, ran_with="loader")
             if machines[0].has_virtual_gpu:
                 record = replace(record, limit="on the CPU alone, since this Mac's GPU is virtual")
         level = "emulated" if any(each.emulated for each in passes) else "run"
         return replace(record, level=level, ran_on=tuple(dict.fromkeys(p.place for p in passes)))
+
+
+def _compiled(record: Evidence, level: str, manifest: Manifest) -> Evidence:
+    record = replace(record, level=level, version=manifest.version)
+    return replace(record, variants=tuple(manifest.variants), architectures=manifest.architectures)
 
 
 def toolchain_versions(job: Job) -> Iterator[str]:

@@ -1,0 +1,25 @@
+#!/bin/sh
+# musl-python.sh ARCHIVES: compiles a Python for musl, with ctypes and zlib, into the working folder.
+set -eu
+prefix=$PWD
+mkdir sources
+cd sources
+for archive in "$1"/*.orig.tar.*z*; do tar xf "$archive"; done
+
+# Unoptimised, since a smoke spends its time in the natives.
+export CC=musl-gcc CFLAGS="-O0 -fPIC" CPPFLAGS="-I$prefix/include" LDFLAGS="-L$prefix/lib"
+export PKG_CONFIG_LIBDIR="$prefix/lib/pkgconfig"
+MAKEFLAGS="-j$(nproc)"
+export MAKEFLAGS
+system="--prefix=$prefix --build=x86_64-linux-musl"
+
+(cd zlib-* && ./configure --prefix="$prefix" --static && make libz.a && make install)
+# shellcheck disable=SC2086
+(cd libffi-* && ./configure $system --disable-shared --disable-docs --disable-exec-static-tramp \
+  --disable-multi-os-directory && make install)
+# shellcheck disable=SC2086
+(cd Python-* && OPT=-DNDEBUG ./configure $system --without-ensurepip --without-mimalloc \
+  --disable-test-modules && make && make install COMPILEALL_OPTS="-x ." )
+cd ..
+rm -rf sources
+bin/python3 -c "import ctypes, zlib"
