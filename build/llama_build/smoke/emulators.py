@@ -18,7 +18,7 @@ from llama_loader.internal import detect_host
 
 _KEYS = (
     *("hosts", "needs", "install", "command", "version", "setup", "drive", "byte_order"),
-    *("lock", "debian", "python", "environment", "cpus", "native"),
+    *("lock", "debian", "python", "environment", "cpus", "native", "name"),
 )
 
 
@@ -73,13 +73,14 @@ def _emulated(table: Table, root: Path | None) -> list[Machine]:
 
     def expand(text: str, cpu: str = "") -> str:
         try:
-            return text.format(**places, cpu=cpu)
+            return text.format(**places, version=version, cpu=cpu)
         except (KeyError, IndexError, ValueError) as error:
-            valid = ", ".join([*places, "cpu"])
+            valid = ", ".join([*places, "version", "cpu"])
             raise table.error(f"unknown placeholder {error}. Valid: {valid}.") from error
 
+    title = expand(table.text("name", "{version}"))
     plain = Machine(
-        f"{version} on {this_machine().name}" if is_native else version,
+        f"{title} on {this_machine().name}" if is_native else title,
         python=expand(table.text("python", "")),
         emulated=not is_native,
         environment={name: expand(text) for name, text in table.settings("environment").items()},
@@ -88,15 +89,15 @@ def _emulated(table: Table, root: Path | None) -> list[Machine]:
     )
 
     def set_up(folder: Path) -> None:
-        say(f"setting up {version}")
-        plain.run(f"setting up {version}", *map(expand, setup), cwd=folder)
+        say(f"setting up {title}")
+        plain.run(f"setting up {title}", *map(expand, setup), cwd=folder)
 
     if setup:
         cache.entry(cache.cache_root() / "emulators" / name, set_up, movable=False)
     return [
         replace(
             plain,
-            name=f"{version} as {cpu.partition(',')[0]}" if cpu else plain.name,
+            name=f"{title} as {cpu.partition(',')[0]}" if cpu else plain.name,
             prefix=tuple(expand(word, cpu) for word in table.texts("command")),
             variant=variant,
         )
