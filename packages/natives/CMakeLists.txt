@@ -119,7 +119,8 @@ if(MINGW)
   file(CONFIGURE OUTPUT private-runtime.c CONTENT [[
     __asm__(".section .drectve,\"yn\"\n"
             ".ascii \" -exclude-symbols:atexit,_CRT_INIT,__mingw_module_is_dll\"\n"
-            ".ascii \" -exclude-symbols:unw_getcontext,__unw_getcontext\"\n");
+            ".ascii \" -exclude-symbols:unw_getcontext,__unw_getcontext\"\n"
+            ".ascii \" -exclude-symbols:__libunwind_Registers_arm64_za_disable\"\n");
   ]])
   add_library(private-runtime OBJECT "${CMAKE_CURRENT_BINARY_DIR}/private-runtime.c")
   # A module links to a ggml-base of its own build.

@@ -4,7 +4,9 @@ set -eu
 prefix=$PWD
 mkdir sources
 cd sources
-for archive in "$1"/*.orig.tar.*z*; do tar xf "$archive"; done
+for archive in "$1"/*.orig.tar.*; do
+  case $archive in *.asc) ;; *) tar xf "$archive" ;; esac
+done
 
 # Unoptimised, since a smoke spends its time in the natives.
 export CC=musl-gcc CFLAGS="-O0 -fPIC" CPPFLAGS="-I$prefix/include" LDFLAGS="-L$prefix/lib"
@@ -15,7 +17,7 @@ system="--prefix=$prefix --build=x86_64-linux-musl"
 
 (cd zlib-* && ./configure --prefix="$prefix" --static && make libz.a && make install)
 # shellcheck disable=SC2086
-(cd libffi-* && ./configure $system --disable-shared --disable-docs --disable-exec-static-tramp \
+(cd libffi-* && autoreconf --install && ./configure $system --disable-shared --disable-docs --disable-exec-static-tramp \
   --disable-multi-os-directory && make install)
 # shellcheck disable=SC2086
 (cd Python-* && OPT=-DNDEBUG ./configure $system --without-ensurepip --without-mimalloc \

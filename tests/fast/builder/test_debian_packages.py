@@ -1,4 +1,4 @@
-"""Where the smoke's packages of another architecture come from."""
+"""Where Debian's packages of another architecture come from."""
 
 import hashlib
 import platform
@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from llama_build.smoke import debian
+from llama_build.toolchains import debian
 from support.environments import run
 
 _CONTROL = "Package: toy\nVersion: 1\nArchitecture: s390x\nMaintainer: Nobody\nDescription: A toy\n"

@@ -71,6 +71,24 @@ def installed(folder, version="1"):
     return folder
 
 
+def test_addresses_with_one_pin_are_tried_in_turn(cache, vendor, capsys):
+    good, other = (f"{vendor.base}/{name}" for name in ("a.zip", "b.tar.gz"))
+    addresses = [f"{vendor.base}/gone.zip", other, good, f"{vendor.base}/unasked.zip"]
+    prefix = toolchain(downloads={"toy": dict.fromkeys(addresses, vendor.pins[good])}).install()
+    assert [path.name for path in prefix.glob("bin/*")] == ["a"]
+    said = capsys.readouterr().err
+    assert said.count("the next address is tried") == 2
+    assert "unasked" not in said
+
+
+def test_without_debian_its_copy_is_passed_over(cache, vendor, monkeypatch, capsys):
+    good = f"{vendor.base}/a.zip"
+    monkeypatch.setenv("PATH", str(cache))
+    pins = dict.fromkeys(["debian:trixie/a=1.0-1", good], vendor.pins[good])
+    assert (toolchain(downloads={"toy": pins}).install() / "bin/a").exists()
+    assert "Debian's packages take apt-get" in capsys.readouterr().err
+
+
 def test_pinned_archives_make_one_folder(cache, vendor):
     prefix = toolchain(downloads={"toy": vendor.pins}).install()
     files = {path.relative_to(prefix).as_posix() for path in prefix.rglob("*") if path.is_file()}

@@ -88,6 +88,15 @@ def test_a_narrowed_wheel_does_not_replace_the_whole_one():
     assert narrowed.outranks(Evidence("declared", "id", ()))
 
 
+def test_a_record_says_what_it_covers(checkout):
+    assert main(["smoke", *ROW]) == 0
+    covers = {"level": "emulated", "version": "1", "ran_on": ["Rosetta"], "ran_with": "tools"}
+    rewrite(checkout, **covers, variants=["x64", "sse42"])
+    assert main(["matrix", "--write"]) == 0
+    assert "| only the variants x64, sse42 |" in line(checkout)
+    assert "| by the tools alone: Rosetta |" in line(checkout)
+
+
 def test_a_recipe_that_fails_its_check_is_not_declared(checkout, capsys):
     checkout.edit("recipes/backends/cpu.toml", "LLAMA_BUILD_APP =", "LLAMA_BUILD_AP =")
     assert main(["smoke", *ROW]) == 1
@@ -114,6 +123,10 @@ def test_a_damaged_record_is_named(checkout, capsys, text):
         (["--model", __file__], 2, "is not a GGUF file"),
         (["cpu", *ROW, "--wheels", "."], 1, "has no llama-natives-cpu wheel"),
         ([*ROW, "--wheels", "."], 1, "has no wheel of any"),
+        (["--dry-run"], 2, "goes with --stale"),
+        (["--stale", "--wheels", "."], 2, "Leave out --wheels"),
+        (["--stand-in"], 2, "say how to compile a BACKEND"),
+        (["cpu", "--platform", "linux-x86_64", "--stand-in"], 2, "cpu has none"),
     ],
 )
 def test_bad_input_records_nothing(checkout, capsys, words, status, message):

@@ -21,6 +21,7 @@ def s390x(wheels, tmp_path_factory):
     ("platform", "places"),
     [
         ("windows-x86_64", ["wine"]),
+        ("windows-arm64", ["wine on qemu"]),
         ("musllinux-x86_64", ["ld-musl"]),
         ("linux-s390x", ["(z15)"]),
         ("linux-aarch64", ["cortex-a53 (armv8.0_1)", "neoverse-n1 (armv8.2_2)", "max (armv9.2_2)"]),
@@ -29,10 +30,11 @@ def s390x(wheels, tmp_path_factory):
 def test_a_smoke_generates_the_reference_text(smoke_checkout, wheels, smollm2, platform, places):
     machines(wheels, platform)
     words = ("smoke", "cpu", "--platform", platform, "--wheels", wheels, "--model", smollm2)
-    assert smoke_checkout.llama_build(*words, timeout=3600).stdout == f"{platform} cpu emulated\n"
+    level = "run" if platform.startswith("musl") else "emulated"
+    assert smoke_checkout.llama_build(*words, timeout=3600).stdout == f"{platform} cpu {level}\n"
     record = json.loads((smoke_checkout.root / f"docs/evidence/{platform}.cpu.json").read_text())
     assert all(part in place for part, place in zip(places, record["ran_on"], strict=True))
-    assert ("the loader did not run" in record["limit"]) == platform.startswith("musl")
+    assert record["ran_with"] == ("tools" if platform == "windows-arm64" else "loader")
 
 
 def test_forcing_an_arm_variant_that_cannot_run_is_an_error(wheels, tmp_path):

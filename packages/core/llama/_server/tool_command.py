@@ -82,7 +82,8 @@ def _no_https(launcher: Launcher, environ: Mapping[str, str]) -> str:
             f"The tools for {detect_host().platform} have no TLS, so they cannot download this.",
             fix="fetch it with huggingface_hub's `hf download REPO FILE`, and pass it with -m",
         )
-    if not (environ.get("SSL_CERT_FILE") or environ.get("SSL_CERT_DIR")):
+    has_store = detect_host().system in ("windows", "macos")
+    if not (has_store or environ.get("SSL_CERT_FILE") or environ.get("SSL_CERT_DIR")):
         return explain(
             "This system has no certificates in the usual places, so no server can be trusted.",
             fix="install its ca-certificates package, or set SSL_CERT_FILE",
