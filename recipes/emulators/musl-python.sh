@@ -19,6 +19,8 @@ system="--prefix=$prefix --build=x86_64-linux-musl"
 # shellcheck disable=SC2086
 (cd libffi-* && autoreconf --install && ./configure $system --disable-shared --disable-docs --disable-exec-static-tramp \
   --disable-multi-os-directory && make install)
+# musl-gcc gives the name of glibc's system.
+sed -i 's/.CC --print-multiarch/true/' Python-*/configure
 # shellcheck disable=SC2086
 (cd Python-* && OPT=-DNDEBUG ./configure $system --without-ensurepip --without-mimalloc \
   --disable-test-modules && make && make install COMPILEALL_OPTS="-x ." )
