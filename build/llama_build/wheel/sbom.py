@@ -132,8 +132,11 @@ def _component(job: Job, name: str, detail: Table) -> _Json:
             for url, sha256 in pins.items()
             if sha256 and not url.startswith(DEBIAN)
         ]
-        folder = next(each.prefix for each in job.toolchains if place == f"{{{each.name}}}")
-        return _library(name) | _stated_version(folder, detail) | {"externalReferences": archives}
+        component = _library(name) | {"externalReferences": archives}
+        for toolchain in job.toolchains:
+            if place == f"{{{toolchain.name}}}":
+                component |= _stated_version(toolchain.prefix, detail)
+        return component
     return _library(name) | _stated_version(job.source.tree, detail)
 
 

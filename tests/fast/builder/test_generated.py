@@ -31,12 +31,12 @@ def test_a_module_is_marked_for_its_platforms_and_the_library_set_is_not():
 
 
 def test_a_removed_row_is_found_everywhere_and_write_mends_it(checkout):
-    checkout.edit("natives.csv", "windows-arm64,opencl,module,no,optional\n", "")
+    checkout.edit("natives.csv", "linux-s390x,zdnn,module,no,off\n", "")
     findings = checkout.llama_build("matrix", "--check", status=1).stderr
-    for finding in ("the extra opencl has no row", "catalog.json is out", "backends.md is out"):
+    for finding in ("the extra zdnn has no row", "catalog.json is out", "backends.md is out"):
         assert finding in findings
     checkout.llama_build("matrix", "--write", "--check")
-    assert extra(checkout.root, "opencl") == ()
+    assert extra(checkout.root, "zdnn") == ()
 
 
 def test_a_new_backend_reaches_the_extras_and_the_catalog(checkout):

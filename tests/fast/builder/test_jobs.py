@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pytest
+from packaging.markers import Marker
 
 from llama_build.__main__ import main
 from llama_build.job import Options, plan_job
@@ -66,11 +67,21 @@ def test_cuda_has_real_code_for_each_architecture_and_ptx_of_90_and_the_newest()
 
 
 def test_a_module_requires_the_library_set_and_the_vendors_wheels():
-    requirements = [item.partition(";")[0] for item in job(ROWS["cuda13"]).requirements]
-    assert requirements == [
+    def required_on(system, machine):
+        environment = {"sys_platform": system, "platform_machine": machine}
+        parts = [item.partition(";") for item in job(ROWS["cuda13"]).requirements]
+        return [
+            name for name, _, marker in parts if not marker or Marker(marker).evaluate(environment)
+        ]
+
+    assert required_on("linux", "x86_64") == [
         "llama-natives-cpu==1.0.0",
         "nvidia-cublas>=13,<14",
         "nvidia-cuda-runtime>=13,<14",
+    ]
+    assert required_on("win32", "ARM64")[1:] == [
+        "nvidia-cublas>=13.10,<14",
+        "nvidia-cuda-runtime>=13.5,<14",
     ]
 
 

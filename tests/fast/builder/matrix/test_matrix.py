@@ -165,8 +165,8 @@ def test_the_command_prints_json_and_reports_faults_without_a_traceback(tmp_path
         ('"nvidia/cu13/lib"', '"../lib"', "does not stay inside"),
         ('-archive.zip" = "', '-archive.zip" = "abc', "must be a SHA-256 of 64 digits"),
         ('"https://', '"file://', "is not an https:// or http:// address"),
-        ("[windows.downloads.cuda13]", "[windows.downloads]", "must be a"),
-        ("[windows]", "[windows-x64]", "Did you mean windows-x86_64"),
+        ("[windows-x86_64.downloads.cuda13]", "[windows-x86_64.downloads]", "must be a"),
+        ("[windows-x86_64]", "[windows-x64]", "Did you mean windows-x86_64"),
     ],
 )
 def test_a_fault_in_a_recipe_names_its_file(tmp_path, old, new, message):

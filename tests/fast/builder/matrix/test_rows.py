@@ -114,7 +114,10 @@ def test_another_compiler_replaces_the_platforms_build_settings():
     assert "zig" in repr(cpu.settings)
     assert "zig" not in repr(cuda.settings)
     assert "CMAKE_SYSTEM_NAME" not in cuda.cmake
-    assert cuda.settings.system_libraries == cpu.settings.system_libraries
+    assert (
+        cuda.settings.system_libraries
+        == jobs()["windows-x86_64", "vulkan"].settings.system_libraries
+    )
     assert {each.platform.name for each in cuda.toolchains} == {"windows-x86_64"}
 
 

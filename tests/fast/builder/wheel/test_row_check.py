@@ -97,7 +97,9 @@ def test_kleidiai_is_one_switch_that_brings_its_download_and_licence(edited):
         return Matrix(Project(CHECKOUT), recipes, matrix).settings(row)
 
     shipped = read_recipes(CHECKOUT / "recipes")
-    assert on_macos(shipped, read_rows(CHECKOUT / "natives.csv", shipped)).downloads == {}
+    assert (
+        "kleidiai" not in on_macos(shipped, read_rows(CHECKOUT / "natives.csv", shipped)).downloads
+    )
     switched = edited("backends/cpu", "GGML_CPU_KLEIDIAI = false", "GGML_CPU_KLEIDIAI = true")
     check(*switched)
     assert "kleidiai" in on_macos(*switched).downloads.keys() & on_macos(*switched).licenses.keys()
