@@ -10,7 +10,7 @@ from typing import Any
 from llama_build.errors import BuildError
 from llama_build.job import Job
 from llama_build.progress import say
-from llama_build.smoke.machine import Machine, OutOfReach
+from llama_build.smoke.machine import Machine, OutOfReach, this_machine
 from llama_build.smoke.reference import TOKENS, Reference
 from llama_build.smoke.stub_driver import stub_driver
 from llama_build.tables import Table
@@ -99,7 +99,11 @@ class Trial:
 
     def _first_report(self, machine: Machine) -> dict[str, Any]:
         """doctor's report. Without a device or a driver, it tries what can stand in for one."""
-        settings, software = self._place.settings, self._software.settings("environment")
+        settings, venv = self._place.settings, machine.path(self._place.folder / "venv")
+        software = {
+            name: value.replace("{venv}", venv)
+            for name, value in self._software.settings("environment").items()
+        }
         try:
             return self._doctor(machine, "sys.path", "--verify")
         except NoDriver:
@@ -173,7 +177,8 @@ class Trial:
         return Pass(f"{machine.name} ({', '.join([variant, *devices])})", emulated)
 
     def _is_software(self, devices: Sequence[str]) -> bool:
-        parts = self._software.texts("descriptions")
+        cpu = this_machine().name
+        parts = [part.replace("{cpu}", cpu) for part in self._software.texts("descriptions")]
         return any(part.lower() in device.lower() for part in parts for device in devices)
 
 
