@@ -89,4 +89,5 @@ class ToolTrial:
                 cwd=self.folder,
                 env=variables,
             )
-            compare(machine, case, result.stdout.rstrip("\r\n"))
+            # On Windows, the tool ends its lines as that system does.
+            compare(machine, case, result.stdout.replace("\r\n", "\n").rstrip("\n"))
