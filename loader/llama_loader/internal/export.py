@@ -121,7 +121,9 @@ def _wheel_files(root: Path, folder: str, distribution: str) -> dict[str, Path]:
             licences = {
                 n: p for n, p in paths.items() if ".dist-info/" in n and "licen" in n.lower()
             }
-            if inside := [path for path in paths.values() if root / folder in path.parents]:
+            inside = [path for path in paths.values() if root / folder in path.parents]
+            # The environment's lib folder holds site-packages too.
+            if inside := [path for path in inside if site == root or site not in path.parents]:
                 return _named_within(root, inside) | {
                     n: p for n, p in licences.items() if p.is_file()
                 }
