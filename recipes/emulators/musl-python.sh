@@ -9,7 +9,9 @@ for archive in "$1"/*.orig.tar.*; do
 done
 
 # Unoptimised, since a smoke spends its time in the natives.
-export CC=musl-gcc CFLAGS="-O0 -fPIC" CPPFLAGS="-I$prefix/include" LDFLAGS="-L$prefix/lib"
+export CC=musl-gcc CFLAGS="-O0 -fPIC" CPPFLAGS="-I$prefix/include"
+# Its threads then need more stack than musl gives them by itself.
+export LDFLAGS="-L$prefix/lib -Wl,-z,stack-size=4194304"
 export PKG_CONFIG_LIBDIR="$prefix/lib/pkgconfig"
 MAKEFLAGS="-j$(nproc)"
 export MAKEFLAGS
