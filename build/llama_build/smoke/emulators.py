@@ -18,7 +18,7 @@ from llama_loader.internal import detect_host
 
 _KEYS = (
     *("hosts", "needs", "install", "command", "version", "setup", "drive", "byte_order"),
-    *("lock", "debian", "python", "environment", "cpus", "native", "name"),
+    *("lock", "debian", "python", "environment", "cpus", "native", "name", "gpu_layers"),
 )
 
 
@@ -40,6 +40,8 @@ def machines_for(recipes: Recipes, platform: Platform, backend: str = "") -> lis
         raise table.error('"version" must name a program')
     if table.text("byte_order", "little") not in ("little", "big"):
         raise table.error('"byte_order" must be "little" or "big"')
+    if "gpu_layers" in table.data and not (type(n := table.data["gpu_layers"]) is int and n > 0):
+        raise table.error('"gpu_layers" must be a whole number above 0')
     for program in (*table.texts("needs"), table.texts("version")[0], *table.texts("command")[:1]):
         if "{" not in program and not shutil.which(program):
             raise OutOfReach(f"{program} is not installed ({table.text('install')})")
@@ -86,6 +88,7 @@ def _emulated(table: Table, root: Path | None) -> list[Machine]:
         environment={name: expand(text) for name, text in table.settings("environment").items()},
         drive=table.text("drive", ""),
         byte_order=table.text("byte_order", "little"),
+        gpu_layers=table.data.get("gpu_layers", -1),
     )
 
     def set_up(folder: Path) -> None:

@@ -29,7 +29,10 @@ class OutOfReach(Exception):
 
 @dataclass(frozen=True)
 class Machine:
-    """`prefix` starts a program on it; `variant` is what the loader must choose there."""
+    """`prefix` starts a program on it; `variant` is what the loader must choose there.
+
+    A device there gets `gpu_layers` of the model, or with -1 all.
+    """
 
     name: str
     python: str = ""
@@ -40,6 +43,12 @@ class Machine:
     byte_order: str = sys.byteorder
     variant: str = ""
     has_virtual_gpu: bool = False
+    gpu_layers: int = -1
+
+    def place_of(self, device: str) -> str:
+        """How a record says that the text came from `device`."""
+        share = f", for {self.gpu_layers} of the model's layers" if self.gpu_layers > 0 else ""
+        return f"{device} on {self.name}{share}"
 
     def path(self, path: Path) -> str:
         """An absolute path of ours, as its programs spell it."""

@@ -37,7 +37,7 @@ class ToolTrial:
             stem = job.row.backend.info_on(job.row.platform).library
             backends.insert(0, Path(job.folder, self._target.module(stem)))
             device, description = self._probe(site, cpu, backends[0])
-            place = f"{description} on {machine.name}"
+            place = machine.place_of(description)
         for root in (site, shutil.copytree(site, self.folder / DIRECTORY)):
             say(f"generating on {place}, from {root}")
             self._generate(root, backends, device)
@@ -86,6 +86,7 @@ class ToolTrial:
                 *(tool, "completion", "-no-cnv", "--no-display-prompt", "--device", device),
                 *("-m", self.reference.model(machine.byte_order), "-p", case["prompt"]),
                 *("-n", str(TOKENS), "-c", "256", "-t", "1", "--temp", "0", "--no-warmup"),
+                *("--gpu-layers", str(machine.gpu_layers)),
                 cwd=self.folder,
                 env=variables,
             )

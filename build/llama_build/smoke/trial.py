@@ -22,7 +22,7 @@ import json, sys, llama
 with open(sys.argv[2], encoding="ascii") as file:
     cases = json.load(file)
 options = {"max_tokens": int(sys.argv[3]), "temperature": 0}
-with llama.Model(sys.argv[1], context=256, threads=1) as model:
+with llama.Model(sys.argv[1], context=256, threads=1, gpu_layers=int(sys.argv[4])) as model:
     texts = [
         model.chat([{"role": "user", "content": case["prompt"]}], **options)
         if case["kind"] == "chat"
@@ -162,7 +162,8 @@ class Trial:
         prompts.write_text(json.dumps(cases), encoding="ascii")
         model, variant = self._reference.model(machine.byte_order), report["library"]["cpu_variant"]
         say(f"generating on {machine.name} with {variant}, from {report['library']['directory']}")
-        output = self._place.run(machine, "generating", script, model, prompts, str(TOKENS))
+        words = (script, model, prompts, str(TOKENS), str(machine.gpu_layers))
+        output = self._place.run(machine, "generating", *words)
         result = _parse(output, "generating")
         for case, text in zip(cases, result["texts"], strict=True):
             compare(machine, case, text)
@@ -173,7 +174,7 @@ class Trial:
             )
         emulated = machine.emulated or self._is_software(devices)
         if self._module:
-            return Pass(f"{', '.join(devices)} on {machine.name}", emulated)
+            return Pass(machine.place_of(", ".join(devices)), emulated)
         return Pass(f"{machine.name} ({', '.join([variant, *devices])})", emulated)
 
     def _is_software(self, devices: Sequence[str]) -> bool:
