@@ -24,7 +24,8 @@ def test_the_library_set_runs_and_a_wrong_text_takes_nothing_away(
     assert "natives dír 模型/llama_natives_cpu" in result.stderr
     path = smoke_checkout.root / RECORD.format("cpu")
     record, page = path.read_text(), (smoke_checkout.root / "docs/using/backends.md").read_text()
-    assert f"| linux-x86_64 | cpu | **run** | {json.loads(record)['toolchain'][0]}," in page
+    compiler = json.loads(record)["toolchain"][0]
+    assert f"| linux-x86_64 | cpu | **run** | every variant | {compiler}," in page
 
     failure = smoke(smoke_checkout, "cpu", wheels, tiny_model, status=1)
     assert "the text is not the reference" in failure.stderr

@@ -21,4 +21,5 @@ def test_threads_that_share_a_cpu_give_way_to_each_other(cpu_environment, tiny_m
     placed = ("-t", "3", "--cpu-mask", hex(1 << ONE_CPU[-1]))
     trace = ("strace", "-f", "--seccomp-bpf", "-e", "trace=sched_yield", "-o", tmp_path / "trace")
     run(*trace, cpu_environment.python, "-m", "llama", "bench", "-m", tiny_model, *WORK, *placed)
-    assert "sched_yield()" in (tmp_path / "trace").read_text()
+    # strace leaves a call unfinished when another thread begins one.
+    assert "sched_yield(" in (tmp_path / "trace").read_text()
