@@ -25,7 +25,7 @@ system="--prefix=$prefix --build=x86_64-linux-musl"
 sed -i 's/.CC --print-multiarch/true/' Python-*/configure
 # shellcheck disable=SC2086
 (cd Python-* && OPT=-DNDEBUG ./configure $system --without-ensurepip --without-mimalloc \
-  --disable-test-modules && make && make install COMPILEALL_OPTS="-x ." )
+  --disable-test-modules && make && make install)
 cd ..
 rm -rf sources
 bin/python3 -c "import ctypes, zlib"

@@ -1,0 +1,17 @@
+"""The README's count of rows at each level is that of the records."""
+
+import json
+import re
+from collections import Counter
+
+from support.environments import CHECKOUT
+
+
+def test_the_readme_counts_the_rows_as_the_records_do():
+    records = (CHECKOUT / "docs/evidence").glob("*.json")
+    recorded = Counter(json.loads(path.read_text("utf-8"))["level"] for path in records)
+    limits = (CHECKOUT / "README.md").read_text("utf-8").partition("## Limits")[2]
+    claimed = re.findall(r"(?m)^  \| ([a-z-]+) \| (\d+) \|", limits)
+    assert {level: int(count) for level, count in claimed} == recorded
+    built = recorded["built"] + recorded["emulated"] + recorded["run"]
+    assert f"Of {recorded.total()} rows, {built} are built or better" in limits
