@@ -1,5 +1,5 @@
 """The SYCL recipe with Intel's real compiler and wheels. A toy stands for the module's sources,
-which take hours to compile."""
+which `llama-build smoke sycl-fp16` compiles and runs."""
 
 import shutil
 
