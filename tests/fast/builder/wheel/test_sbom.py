@@ -51,10 +51,11 @@ def test_it_is_valid_cyclonedx_and_the_same_every_time(job, tmp_path):
     assert text == write(job, tmp_path / "other")
 
 
-def test_it_names_the_commit_and_every_patch(job, tmp_path):
+def test_it_names_the_commit_and_every_patch_but_those_of_other_backends(job, tmp_path):
     upstream = components(write(job, tmp_path))["llama.cpp"]
     assert upstream["purl"].endswith(f"@{PLAN.matrix.recipes.upstream.commit}")
     patches = sorted((CHECKOUT / "recipes/patches").glob("*.patch"))
+    patches.remove(CHECKOUT / "recipes/patches/0032-sycl-without-gpu.patch")
     assert [p["diff"]["url"] for p in upstream["pedigree"]["patches"]] == [p.name for p in patches]
     values = {entry["value"] for entry in upstream["properties"]}
     assert {f"sha256:{record_of(patch).sha256}" for patch in patches} <= values
