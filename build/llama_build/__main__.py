@@ -24,7 +24,7 @@ _COMMANDS = {
     "smoke": "take rows as far as this machine allows, and record how far",
     "index": "write a static package index",
     "reproduce": "check that a wheel builds to the same bytes again",
-    "release": "the steps of the release workflow, and a rehearsal of them",
+    "release": "the steps of the release workflow, and a check before it",
     "bump": "move to another version of llama.cpp",
 }
 

@@ -1,4 +1,4 @@
-"""`llama-build release`: the steps of the release workflow, a check before it, and a rehearsal."""
+"""`llama-build release`: the steps of the release workflow, and a check before it."""
 
 import argparse
 import json
@@ -11,7 +11,7 @@ from llama_build.errors import BuildError, UsageError
 from llama_build.generate.listing import describe
 from llama_build.matrix.rows import Row
 from llama_build.project import Project
-from llama_build.release import assembly, rehearsal, steps
+from llama_build.release import assembly, steps
 from llama_build.release.check import check_checkout, check_repository
 from llama_build.release.github import Repository
 from llama_build.release.plan import Plan, read_plan
@@ -26,7 +26,6 @@ _OPTIONS = {
     "--platform": {"type": str.lower, "metavar": "P", "help": "default: this machine's"},
     "--cached": {"action": "store_true", "help": "use what was compiled before"},
     "--direct": {"action": "store_true", "help": "do without cibuildwheel"},
-    "--cibuildwheel": {"action": "store_true", "help": "build with it; Linux then needs Docker"},
     "--wheel": {"type": Path, "required": True, "help": "as the compile left it"},
     "--wheels": {"type": Path, "required": True, "metavar": "DIR", "help": "what was built"},
     "--passed": {"type": Path, "metavar": "DIR", "help": "the records of the smokes that passed"},
@@ -65,7 +64,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--platform --add --wheels --passed --signed --url --base-url --link-dependencies",
         "--previous --summary --out",
     )
-    add(_rehearse, "*", "--cached --cibuildwheel --model --out")
 
 
 def run(project: Project, arguments: argparse.Namespace) -> None:
@@ -138,19 +136,6 @@ def _assemble(plan: Plan, arguments: argparse.Namespace) -> None:
     )
     assembly.assemble(plan, arguments.wheels, arguments.out, settings)
     print(arguments.out)
-
-
-def _rehearse(plan: Plan, arguments: argparse.Namespace) -> None:
-    """run the steps for this platform, and install from the index on a loopback server"""
-    folder, unlike = rehearsal.rehearse(
-        plan.only(None, arguments.backends).with_library_set(),
-        arguments.out,
-        cached=arguments.cached,
-        cibuildwheel=arguments.cibuildwheel,
-        model=reference_model(arguments.model),
-    )
-    print(f"The rehearsal of v{plan.version} passed. Its files are in {folder}.")
-    print("\n  ".join(["Unlike a release:", *unlike]))
 
 
 def _row(plan: Plan, arguments: argparse.Namespace) -> Row:

@@ -1,1 +1,1 @@
-"""The steps of a release, which the workflow and the rehearsal both run."""
+"""The steps of a release, which the workflow runs."""

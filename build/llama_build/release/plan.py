@@ -19,7 +19,7 @@ _HOSTED_RUNNERS = ("macos-", "ubuntu-", "windows-")
 
 @dataclass(frozen=True)
 class Plan:
-    """`rows` is the whole matrix, unless a step or a rehearsal is limited to some of it.
+    """`rows` is the whole matrix, unless a step is limited to some of it.
 
     Rows that the user `named` are required, whatever natives.csv says. An addition puts them into
     a version that is already published.

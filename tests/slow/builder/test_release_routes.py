@@ -1,4 +1,4 @@
-"""The ways to a release wheel give one wheel, and the rehearsal goes all the way."""
+"""The ways to a release wheel give one wheel."""
 
 import json
 import os
@@ -8,7 +8,6 @@ import sys
 import pytest
 
 from llama_build.release.differences import differences
-from support.checkouts import Checkout
 from support.environments import run
 from support.toy_backend import LIBRARY, WHEEL, toy_checkout
 
@@ -77,13 +76,3 @@ def test_reproduce_catches_a_build_that_records_its_surroundings(tmp_path):
     message = leaky.llama_build("reproduce", "toy", status=1).stderr
     for expected in (LIBRARY, "first:  'built in UTC0'", "second: 'built in LINT-14'"):
         assert expected in message
-
-
-@pytest.mark.timeout(1800)
-def test_the_rehearsal_ends_with_an_install_from_the_index(wheels, smollm2, tmp_path):
-    """`wheels` stands for the build cache that made them."""
-    words = ["release", "rehearse", "vulkan", "--cached", "--model", smollm2]
-    result = Checkout(tmp_path).llama_build(*words, timeout=1800)
-    for expected in ("linux-x86_64 cpu run", "passed", "only cpu, vulkan", "build cache was used"):
-        assert expected in result.stdout
-    assert "doctor --verify" in result.stderr

@@ -15,7 +15,6 @@ from packaging.requirements import Requirement
 from llama_build.__main__ import _parser, main
 from llama_build.matrix.recipes import read_recipes
 from llama_build.project import Project
-from llama_build.release import rehearsal
 from llama_build.toolchains.conda import read_toolchain
 from llama_loader.system.host import detect_host
 from support.environments import CHECKOUT, run
@@ -101,12 +100,6 @@ def test_the_matrix_has_every_key_that_a_job_reads(capsys):
     assert "runner" in read
     for row in json.loads(capsys.readouterr().out):
         assert all(row.get(key) for key in read), (row, read)
-
-
-def test_the_rehearsal_runs_the_releases_steps_in_its_order():
-    rehearsed = re.findall(r'_step\("([\w-]+)", "([\w-]+)"', Path(rehearsal.__file__).read_text())
-    hosted = [tuple(words[:2]) for words in commands("release") if "--json" not in words]
-    assert rehearsed == hosted
 
 
 def test_nothing_is_published_unchecked_and_the_core_comes_last():
