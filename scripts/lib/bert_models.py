@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from llama._model.gguf_writer import F16, F32, Number, Tensor, write_gguf
-from llama._model.random_model import CONTROL, NORMAL
+from llama._synthetic.gguf_writer import F16, F32, Number, Tensor, write_gguf
+from llama._synthetic.random_model import CONTROL, NORMAL
 from llama_build import cache
 
 # Each model's repository and commit, and the metadata that it alone has.

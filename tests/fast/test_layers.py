@@ -42,3 +42,10 @@ def test_what_users_import_needs_nothing_else(package, allowed):
 
 def test_the_builder_uses_the_loader_and_not_the_core():
     assert imported_by("llama_build") & PACKAGES.keys() == {"llama_loader"}
+
+
+def test_the_architecture_map_names_every_folder():
+    page = (CHECKOUT / "docs/architecture.md").read_text()
+    roots = [*PACKAGES.values(), "packages/core/llama/_model"]
+    folders = {file.parent.name for root in roots for file in (CHECKOUT / root).glob("*/*.py")}
+    assert [name for name in sorted(folders) if f"{name}/" not in page] == []

@@ -7,7 +7,7 @@ from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer, decoders, models, normalizers, processors
 
 from lib import bert_models
-from llama._model.gguf_writer import write_gguf
+from llama._synthetic.gguf_writer import write_gguf
 from support.environments import CHECKOUT
 
 # Model-written sentences in 35 languages, and some texts that are no language.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from llama._model import random_model
-from llama._model.gguf_writer import F32, Number, Tensor, write_gguf
-from llama._model.random_model import CONTROL, HEAD_WIDTH, NORMAL, TOKENS, RandomModel
+from llama._synthetic import random_model
+from llama._synthetic.gguf_writer import F32, Number, Tensor, write_gguf
+from llama._synthetic.random_model import CONTROL, HEAD_WIDTH, NORMAL, TOKENS, RandomModel
 
 WIDTH, HIDDEN, LAYERS = 256, 512, 2
 HEADS = WIDTH // HEAD_WIDTH

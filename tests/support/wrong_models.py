@@ -13,7 +13,7 @@ from pathlib import Path
 from gguf import GGML_QUANT_SIZES, GGMLQuantizationType
 
 from llama import Model, ModelError
-from llama._model.gguf_writer import Number, Tensor, write_gguf
+from llama._synthetic.gguf_writer import Number, Tensor, write_gguf
 from support import tiny_models as tiny
 from support.environments import CHECKOUT, run
 

@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from llama import capi
     from llama._install.installation import install, recommend
     from llama._llama_cpp.load import load_llama_cpp
+    from llama._model.generate.results import Answer, Stream, Usage
     from llama._model.model import Model
-    from llama._model.results import Answer, Stream, Usage
     from llama._server.server import Server
     from llama_loader import Device, Natives, NativesError, NativesWarning, load
 
@@ -40,7 +40,7 @@ else:
         "Server": "llama._server.server",
         **dict.fromkeys(["install", "recommend"], "llama._install.installation"),
         "load_llama_cpp": "llama._llama_cpp.load",
-        **dict.fromkeys(["Answer", "Stream", "Usage"], "llama._model.results"),
+        **dict.fromkeys(["Answer", "Stream", "Usage"], "llama._model.generate.results"),
         **dict.fromkeys(
             ["Device", "Natives", "NativesError", "NativesWarning", "load"], "llama_loader"
         ),

@@ -26,7 +26,7 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
 @pytest.fixture(scope="session")
 def llama_tiny_model(tmp_path_factory: pytest.TempPathFactory) -> Path:
     """The path of a 3 MB GGUF model with random weights and a chat template."""
-    from llama._model import random_model
+    from llama._synthetic import random_model
 
     return random_model.decoder().write(tmp_path_factory.mktemp("llama") / "tiny.gguf")
 

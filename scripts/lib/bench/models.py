@@ -9,7 +9,7 @@ from typing import Any
 
 import gguf
 
-from llama._model import random_model
+from llama._synthetic import random_model
 from llama_build import cache
 from llama_build.smoke.convert_model import smollm2
 

@@ -10,7 +10,7 @@ from lib.bench import busy, embedding, large_model, options, small_models
 from lib.bench.contestants import build, earlier, ours
 from lib.bench.figures import is_regression, line
 from lib.bench.rounds import Setup
-from llama._model.threads import default_threads
+from llama._model.check.threads import default_threads
 from llama_build import cache
 from llama_build.files import write_text
 from llama_loader.system.cpu_info import cpu_model

@@ -61,7 +61,7 @@ def run(arguments: Sequence[object]) -> tuple[bytes, float]:
 
 def compare(options: argparse.Namespace) -> bool:
     interpreter = run(["-c", "pass"])[1]
-    from llama._model.threads import default_threads
+    from llama._model.check.threads import default_threads
 
     threads = options.threads or default_threads()
     shared = ["-t", threads, "-p", options.prompt, "-n", options.generate]

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import llama
 from llama import capi
-from llama._model import random_model
-from llama._model.gguf_writer import Q8_0
+from llama._synthetic import random_model
+from llama._synthetic.gguf_writer import Q8_0
 
 # The squared error over the squared logits. Backends round differently, and the CPU quantizes
 # its activations; a broken kernel is wrong by far more.

@@ -3,8 +3,8 @@
 import pytest
 
 from llama import ModelError
-from llama._chat.prompts import PromptWriter
-from llama._chat.template import ChatTemplate
+from llama._model.prompt.content_forms import PromptWriter
+from llama._model.prompt.template import ChatTemplate
 
 PARTS = "{% for p in m.content %}{{ p.text }};{% endfor %}"
 READERS = {

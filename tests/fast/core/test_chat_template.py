@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from llama import ModelError
-from llama._chat import template as _template
-from llama._chat.template import ChatTemplate
+from llama._model.prompt import template as _template
+from llama._model.prompt.template import ChatTemplate
 
 REFERENCE = json.loads((Path(__file__).parents[2] / "data/chat-prompts.json").read_bytes())
 

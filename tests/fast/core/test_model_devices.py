@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from llama import Device, ModelError
-from llama._model.devices import choose_gpus
+from llama._model.check.devices import choose_gpus
 
 
 def device(name, kind, id=None):

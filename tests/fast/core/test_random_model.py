@@ -4,8 +4,8 @@ import gguf
 import numpy as np
 import pytest
 
-from llama._model import random_model
-from llama._model.gguf_writer import Q8_0, Number, write_gguf
+from llama._synthetic import random_model
+from llama._synthetic.gguf_writer import Q8_0, Number, write_gguf
 
 
 def test_the_pytest_fixtures_model_is_the_released_one(tmp_path):

@@ -1,7 +1,7 @@
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from llama._model.streamed_text import Hidden, until_stop, whole_characters
+from llama._model.generate.streamed_text import Hidden, until_stop, whole_characters
 
 seeded = settings(derandomize=True, database=None, deadline=None)
 

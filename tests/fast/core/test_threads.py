@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from llama._model.threads import default_threads, linux_threads
+from llama._model.check.threads import default_threads, linux_threads
 
 V2_MOUNT = "30 25 0:26 / /sys/fs/cgroup rw,nosuid shared:4 - cgroup2 cgroup2 rw"
 V1_MOUNT = "31 25 0:27 {} /sys/fs/cgroup/cpu,cpuacct rw - cgroup cgroup rw,cpu,cpuacct"

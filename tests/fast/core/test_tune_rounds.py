@@ -2,7 +2,7 @@
 
 import pytest
 
-from llama._commands.tune_rounds import ROUNDS, Speed, compete, winner
+from llama._tune.rounds import ROUNDS, Speed, compete, winner
 
 USUAL = Speed(100, 10)
 

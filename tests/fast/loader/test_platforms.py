@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from llama._model.byte_order import check_arguments
+from llama._model.check.byte_order import check_arguments
 from llama_loader import NativesError
 from llama_loader.find import search
 from llama_loader.find.inventory import CORE_LIBRARIES

@@ -6,7 +6,7 @@ import struct
 import pytest
 
 from llama import Model, ModelError, capi
-from llama._model.gguf_writer import F16, write_gguf
+from llama._synthetic.gguf_writer import F16, write_gguf
 from support import tiny_models as tiny
 from support.model_fixtures import cpu_model, run_with_model
 

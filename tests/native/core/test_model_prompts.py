@@ -3,7 +3,7 @@
 import pytest
 
 from llama import ModelError
-from llama._model.builtin_templates import builtin_names
+from llama._model.prompt.builtin_templates import builtin_names
 from support import tiny_models as tiny
 from support.model_fixtures import cpu_model
 

@@ -10,7 +10,7 @@ from collections.abc import Generator
 import pytest
 
 from llama import ModelError, Usage, capi
-from llama._chat.limits import Budget
+from llama._model.prompt.limits import Budget
 from support import tiny_models as tiny
 from support.model_fixtures import cpu_model
 

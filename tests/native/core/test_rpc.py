@@ -11,7 +11,7 @@ import pytest
 from support.how_to import CHAT, Reader, free_ports, listening_on
 
 PRELUDE = """
-import llama, llama._model.endpoints, os, signal, sys
+import llama, llama._model.check.endpoints, os, signal, sys
 def attempt(function, *arguments, **options):
     try:
         return function(*arguments, **options)
@@ -97,7 +97,7 @@ def test_an_unreachable_busy_or_foreign_worker_is_named(reader, workers):
 attempt(opened, {good}, {absent})
 attempt(opened, {foreign})
 print(bool(text(opened({good}))))
-llama._model.endpoints.SECONDS = 0.3
+llama._model.check.endpoints.SECONDS = 0.3
 attempt(opened, {busy})
 """
         assert lines(reader, program) == [

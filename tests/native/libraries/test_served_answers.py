@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from llama import Model
-from llama._model.gguf_writer import F32, Tensor
+from llama._synthetic.gguf_writer import F32, Tensor
 from support import tiny_models as tiny
 from support.tool_runs import run_tool, served
 

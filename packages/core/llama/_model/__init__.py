@@ -1,1 +1,1 @@
-"""`Model` and its parts: weights, vocabulary, contexts and sampling."""
+"""`Model`, and the steps of a call: check, load, prompt, compute, generate."""

@@ -7,14 +7,14 @@ from collections.abc import Mapping, Sequence
 
 from llama import capi
 from llama._errors import ModelError
-from llama._model.abort import AbortFlag, Cancelled
-from llama._model.chat_prompts import ChatPrompts
-from llama._model.contexts import Decoder, Embedder
-from llama._model.generation import Generation
-from llama._model.rpc_connections import RpcConnections
-from llama._model.sampling import Sampling
-from llama._model.thread_pool import ThreadPool
-from llama._model.weights import Weights
+from llama._model.compute.contexts import Decoder, Embedder
+from llama._model.compute.thread_pool import ThreadPool
+from llama._model.generate.generation import Generation
+from llama._model.generate.sampling import Sampling
+from llama._model.load.rpc_connections import RpcConnections
+from llama._model.load.weights import Weights
+from llama._model.prompt.chat_prompts import ChatPrompts
+from llama._model.worker.abort import AbortFlag, Cancelled
 from llama_loader import Device
 
 # Models are trained on up to millions of tokens, and the memory for all of them is taken at once.

@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, NoReturn, TypedDict, TypeVar
 
 import llama_loader
 from llama import capi
-from llama._model import arguments
-from llama._model.abort import AbortFlag
-from llama._model.devices import choose_gpus
-from llama._model.endpoints import check_endpoints
+from llama._model.check import arguments
+from llama._model.check.devices import choose_gpus
+from llama._model.check.endpoints import check_endpoints
+from llama._model.check.threads import default_threads
 from llama._model.engine import Engine
-from llama._model.generation import Generation
-from llama._model.model_thread import ModelThread
-from llama._model.results import Answer, Stream
-from llama._model.rpc_connections import check_rpc_is_loaded
-from llama._model.sampling import Sampling, SamplingOptions
-from llama._model.threads import default_threads
-from llama._model.weights import check_file
+from llama._model.generate.generation import Generation
+from llama._model.generate.results import Answer, Stream
+from llama._model.generate.sampling import Sampling, SamplingOptions
+from llama._model.load.rpc_connections import check_rpc_is_loaded
+from llama._model.load.weights import check_file
+from llama._model.worker.abort import AbortFlag
+from llama._model.worker.model_thread import ModelThread
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -132,7 +132,7 @@ class Model:
 
         It needs huggingface_hub, whose settings and errors apply. `options` are those of `Model`.
         """
-        from llama._model.hub import download
+        from llama._model.load.hub import download
 
         # Neither mistake should wait for a long download.
         if unknown := sorted(options.keys() - ModelOptions.__annotations__.keys()):

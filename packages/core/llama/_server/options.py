@@ -6,8 +6,8 @@ import os
 from collections.abc import Sequence
 from itertools import pairwise
 
-from llama._model import arguments
-from llama._model.threads import default_threads
+from llama._model.check import arguments
+from llama._model.check.threads import default_threads
 from llama_loader.internal import explain
 
 _DEFAULT_CONTEXT = 4096

@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from llama._errors import ModelError, native_failure
-from llama._model import arguments
+from llama._model.check import arguments
 from llama._server.options import serve_arguments
 from llama._server.process import ServerProcess
 from llama._server.tool_command import tool_command

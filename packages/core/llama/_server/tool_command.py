@@ -6,9 +6,9 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 
-from llama._model.byte_order import check_arguments
-from llama._model.endpoints import check_endpoints, check_reachable
-from llama._model.threads import default_threads
+from llama._model.check.byte_order import check_arguments
+from llama._model.check.endpoints import check_endpoints, check_reachable
+from llama._model.check.threads import default_threads
 from llama_loader import NativesError
 from llama_loader.internal import Launcher, detect_host, explain
 

@@ -12,11 +12,11 @@ from collections.abc import Sequence
 
 from llama import capi
 from llama._errors import ModelError, native_failure
-from llama._model import gguf_files
-from llama._model.abort import AbortFlag
-from llama._model.byte_order import wrong_byte_order
-from llama._model.memory import check_headroom
-from llama._model.vocabulary import Vocabulary
+from llama._model.check.byte_order import wrong_byte_order
+from llama._model.load import gguf_files
+from llama._model.load.vocabulary import Vocabulary
+from llama._model.worker.abort import AbortFlag
+from llama._model.worker.memory import check_headroom
 from llama_loader import Device
 from llama_loader.internal import capture_errors
 

@@ -14,7 +14,7 @@ import struct
 from collections.abc import Mapping
 from pathlib import Path
 
-from llama._model.gguf_writer import F16, F32, Q8_0, Number, Tensor, write_gguf
+from llama._synthetic.gguf_writer import F16, F32, Q8_0, Number, Tensor, write_gguf
 
 HEAD_WIDTH = 64
 # GGUF's numbers for the types of tokens.

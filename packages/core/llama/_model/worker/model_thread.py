@@ -16,9 +16,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from llama._errors import ModelError, native_failure
-from llama._model.abort import AbortFlag, Cancelled
-from llama._model.memory import out_of_memory
-from llama._model.os_thread import Completion, OsThread, reentrant_lock
+from llama._model.worker.abort import AbortFlag, Cancelled
+from llama._model.worker.memory import out_of_memory
+from llama._model.worker.os_thread import Completion, OsThread, reentrant_lock
 
 _T = TypeVar("_T")
 

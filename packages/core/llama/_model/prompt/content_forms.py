@@ -12,8 +12,8 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from llama._chat.limits import Exceeded
 from llama._errors import ModelError
+from llama._model.prompt.limits import Exceeded
 
 Message = Mapping[str, Any]
 # The groups of roles whose content becomes a list of one part, while the rest become strings.

@@ -11,8 +11,8 @@ from jinja2 import Template, TemplateError, nodes
 from jinja2.ext import Extension, loopcontrols
 from jinja2.parser import Parser
 
-from llama._chat.sandbox import BoundedEnvironment
 from llama._errors import ModelError
+from llama._model.prompt.sandbox import BoundedEnvironment
 
 _LONGEST_SOURCE = 256 * 1024
 

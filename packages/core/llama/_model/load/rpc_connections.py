@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from llama import capi
 from llama._errors import ModelError, native_failure
-from llama._model.endpoints import check_reachable
+from llama._model.check.endpoints import check_reachable
 from llama_loader import Natives, NativesError
 from llama_loader.internal import capture_errors, explain
 

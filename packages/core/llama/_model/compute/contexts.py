@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 
 from llama import capi
 from llama._errors import ModelError, native_failure
-from llama._model.abort import AbortFlag
-from llama._model.memory import MEMORY_FIX, check_headroom
-from llama._model.thread_pool import ThreadPool
-from llama._model.weights import Weights
+from llama._model.compute.thread_pool import ThreadPool
+from llama._model.load.weights import Weights
+from llama._model.worker.abort import AbortFlag
+from llama._model.worker.memory import MEMORY_FIX, check_headroom
 from llama_loader.internal import capture_errors
 
 # Upstream's physical batch. A GPU cannot be interrupted within one.

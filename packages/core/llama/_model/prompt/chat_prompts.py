@@ -5,11 +5,11 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Sequence
 
-from llama._chat.prompts import Message, PromptWriter
 from llama._errors import ModelError
-from llama._model.abort import AbortFlag
-from llama._model.builtin_templates import builtin_names, render_builtin
-from llama._model.weights import Weights
+from llama._model.load.weights import Weights
+from llama._model.prompt.builtin_templates import builtin_names, render_builtin
+from llama._model.prompt.content_forms import Message, PromptWriter
+from llama._model.worker.abort import AbortFlag
 
 
 class ChatPrompts:
@@ -28,7 +28,7 @@ class ChatPrompts:
         if self._is_builtin:
             render = functools.partial(render_builtin, name)
         else:
-            from llama._chat.template import ChatTemplate  # jinja2 is slow to import
+            from llama._model.prompt.template import ChatTemplate  # jinja2 is slow to import
 
             variables = self._vocabulary.template_variables()
             render = ChatTemplate(weights.path, source, variables, interrupt=abort.check).render

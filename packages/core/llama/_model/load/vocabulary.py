@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from llama import capi
 from llama._errors import native_failure
-from llama._model import arguments
+from llama._model.check import arguments
 from llama_loader.internal import capture_errors
 
 _TOKENIZER_FAILED = -(2**31)

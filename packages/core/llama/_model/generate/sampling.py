@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from typing import TypedDict
 
 from llama import capi
-from llama._model import arguments
-from llama._model.vocabulary import Vocabulary
+from llama._model.check import arguments
+from llama._model.load.vocabulary import Vocabulary
 
 _PENALTY_WINDOW = 64
 # Dividing the logits by less than this could overflow them.

@@ -19,7 +19,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.utils import Namespace
 from jinja2.visitor import NodeTransformer
 
-from llama._chat.limits import Budget, Exceeded
+from llama._model.prompt.limits import Budget, Exceeded
 
 # No chat template needs these, and their cost is hard to foresee.
 _REMOVED_FILTERS = ("pprint", "striptags", "urlize", "wordwrap")

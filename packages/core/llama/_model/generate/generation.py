@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from llama import capi
-from llama._model.abort import AbortFlag, Cancelled
-from llama._model.contexts import Decoder
-from llama._model.results import Answer, FinishReason, Usage
-from llama._model.sampling import Sampling
-from llama._model.streamed_text import Hidden, until_stop, whole_characters
-from llama._model.vocabulary import Vocabulary
+from llama._model.compute.contexts import Decoder
+from llama._model.generate.results import Answer, FinishReason, Usage
+from llama._model.generate.sampling import Sampling
+from llama._model.generate.streamed_text import Hidden, until_stop, whole_characters
+from llama._model.load.vocabulary import Vocabulary
+from llama._model.worker.abort import AbortFlag, Cancelled
 
 
 class Generation:

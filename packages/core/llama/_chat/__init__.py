@@ -1,1 +1,0 @@
-"""Turns messages into a prompt with the model's chat template."""

@@ -1,0 +1,1 @@
+"""Checks the arguments and fills in their defaults, before anything is loaded."""

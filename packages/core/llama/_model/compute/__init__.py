@@ -1,0 +1,1 @@
+"""From tokens to logits or embeddings."""

@@ -1,0 +1,1 @@
+"""From logits to an answer: samples each token, and turns it into text."""

@@ -1,0 +1,1 @@
+"""Measures the CPU variants, for `llama tune`."""
