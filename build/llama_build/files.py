@@ -1,6 +1,5 @@
 """Reading files that people edit, and writing files whole or not at all."""
 
-import codecs
 import hashlib
 import os
 import shutil
@@ -8,30 +7,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import webencodings
+
 from llama_build.errors import BuildError
 from llama_loader.internal import record_of
 
 LITTER = ("*.pyc", ".*.sw?", ".#*", "*~", ".DS_Store")
 
 
-def read_text(path: Path) -> str:
-    """The text as an editor or a spreadsheet may have saved it, with plain line ends."""
+def read_text(path: Path, errors: str = "strict") -> str:
+    """The text with plain line ends. It is UTF-8, or what its byte-order mark says."""
+    fix = 'Save it as UTF-8 text; from a spreadsheet, as "CSV UTF-8".'
     try:
-        data = path.read_bytes()
+        text, _ = webencodings.decode(path.read_bytes(), "utf-8", errors)
     except OSError as error:
         raise BuildError(f"cannot read {path}: {error.strerror}") from error
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif b"\0" in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    else:
-        encoding = "utf-8-sig"
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        byte = f"line {line} has the byte {error.object[error.start]:#04x}"
+        raise BuildError(f"{path} is not {error.encoding.upper()} text: {byte}. {fix}") from error
     if "\0" in text:
-        raise BuildError(f"{path} is not a text file. From a spreadsheet, save it as CSV.")
+        raise BuildError(f"{path} is not UTF-8 text: it has NUL bytes. {fix}")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

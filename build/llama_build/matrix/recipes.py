@@ -10,7 +10,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from llama_build.matrix.build_settings import BuildSettings, read_settings
 from llama_build.tables import Table, read_table
-from llama_loader.internal import BackendInfo, Dependency, json_fields, read_backend_info
+from llama_loader.internal import BackendInfo, Dependency, choices, json_fields, read_backend_info
 
 SYSTEMS = ("linux", "musllinux", "windows", "macos", "android", "ios")
 
@@ -136,11 +136,12 @@ class Recipes:
 def read_recipes(folder: Path) -> Recipes:
     platforms = {path.stem: _platform(read_table(path)) for path in _files(folder / "platforms")}
     scopes = (*SYSTEMS, *platforms)
+    backends = {path.stem: read_table(path) for path in _files(folder / "backends")}
     return Recipes(
         folder,
         _upstream(read_table(folder / "upstream.toml")),
         platforms,
-        {path.stem: _backend(read_table(path), scopes) for path in _files(folder / "backends")},
+        {name: _backend(name, backends, scopes) for name in backends},
         {path.stem: read_settings(read_table(path)) for path in _files(folder / "compilers")},
         _runners(folder / "runners.toml", platforms),
     )
@@ -215,17 +216,40 @@ def _platform(table: Table) -> Platform:
     )
 
 
-def _backend(table: Table, scopes: tuple[str, ...]) -> Backend:
-    common = read_part(table, "summary", "kind", "own_paths", *scopes)
-    if table.text("kind") not in ("library", "module"):
+def _backend(
+    name: str, tables: dict[str, Table], scopes: tuple[str, ...], extended_by: tuple[str, ...] = ()
+) -> Backend:
+    """The recipe `name`, on top of the one that it extends."""
+    table, chain = tables[name], (*extended_by, name)
+    common = read_part(table, "extends", "summary", "kind", "own_paths", *scopes)
+    scoped = {scope: read_part(table.table(scope)) for scope in scopes}
+    inherited_kind, inherited_paths = None, tuple[str, ...]()
+    if "extends" in table.data:
+        base = _backend(_base_name(table, tables, chain), tables, scopes, chain)
+        # These two default to a recipe's name, and must stay those of the base.
+        info = read_backend_info(base.name, base.common.loader)
+        loader = base.common.loader | {"library": info.library, "family": info.family}
+        common = replace(base.common, loader=loader) + common
+        scoped = {scope: base.scoped[scope] + part for scope, part in scoped.items()}
+        inherited_kind, inherited_paths = base.kind, base.own_paths
+    kind = table.text("kind", inherited_kind)
+    if kind not in ("library", "module"):
         raise table.error('"kind" must be "library" or "module"')
     if not common.targets:
         raise table.error('"targets" must name the CMake targets to build')
-    scoped = {scope: read_part(table.table(scope)) for scope in scopes}
     # Upstream keeps a backend in the folder that is named after its target.
-    own_paths = (*(f"ggml/src/{target}" for target in common.targets), *table.texts("own_paths"))
-    name, summary, kind = table.path.stem, table.text("summary"), table.text("kind")
-    return Backend(name, summary, kind, common, scoped, own_paths)
+    folders = (f"ggml/src/{target}" for target in common.targets)
+    own_paths = tuple(dict.fromkeys((*folders, *inherited_paths, *table.texts("own_paths"))))
+    return Backend(name, table.text("summary"), kind, common, scoped, own_paths)
+
+
+def _base_name(table: Table, known: Collection[str], chain: tuple[str, ...]) -> str:
+    base = table.text("extends").strip().lower().removesuffix(".toml")
+    if base not in known:
+        raise table.error(f'"extends" names no recipe: {base!r}. {choices(base, known)}')
+    if base in chain:
+        raise table.error(f'"extends" goes in a circle: {" -> ".join((*chain, base))}')
+    return base
 
 
 def read_part(table: Table, *other_keys: str) -> Part:

@@ -12,7 +12,7 @@ _COMMENT = re.compile(r"/\*.*?\*/|(?:^[ \t]*//[^\n]*\n)+", re.DOTALL | re.MULTIL
 
 def notice(path: Path) -> str:
     """A licence file whole; from a source file, the first comment that claims a copyright."""
-    text = read_text(path)
+    text = read_text(path, errors="replace")  # a vendor's file, which the user cannot save again
     if path.suffix not in _SOURCE_SUFFIXES:
         return text
     for comment in _COMMENT.finditer(text):

@@ -46,12 +46,10 @@ SAVED_AS = {
     "excel's hint": "sep=;\n" + PLAIN.replace(",", ";"),
     "tabs": PLAIN.replace(",", "\t"),
     "utf-16": PLAIN.replace(",", "\t").encode("utf-16"),
-    "utf-16 unmarked": PLAIN.encode("utf-16-le"),
     "capitals": PLAIN.upper(),
     "padding": PLAIN.replace(",", " \u00a0, ").replace("\n", "  \n"),
     "blank rows": "\n" + PLAIN.replace("\n", "\n\n,,,\n"),
     "title": "Our wheels; by platform, backend\n\n" + PLAIN,
-    "title in cp1252": ("Übersicht,,,\n" + PLAIN).encode("cp1252"),
     "quoted": "".join(f'"{line}"\n'.replace(",", '","') for line in PLAIN.splitlines()),
     "empty first column": "".join(f",{line}\n" for line in PLAIN.splitlines()),
     "notes column": PLAIN.replace("\n", ',"a, b"\n'),
@@ -106,7 +104,9 @@ def test_a_row_is_required_unless_its_release_cell_says_otherwise(tmp_path, cont
         (PLAIN.replace("vulkan", ""), "line 3: the backend is empty"),
         (PLAIN.splitlines()[0], "no row under its header"),
         ("", "line 1: the header must"),
-        (b"PK\x03\x04\x14\x00\x06\x00", "save it as CSV"),
+        (b"PK\x03\x04\x14\x00\x06\x00", "has NUL bytes. .*from a spreadsheet"),
+        (PLAIN.encode("utf-16-le"), "has NUL bytes. Save it as UTF-8"),
+        ((PLAIN + "# Übersicht").encode("cp1252"), "not UTF-8 text: line 5 has the byte 0xdc"),
     ],
 )
 def test_a_fault_is_refused_with_its_line(tmp_path, content, message):
@@ -181,3 +181,46 @@ def test_a_recipe_saved_on_windows_reads_the_same(tmp_path):
     for path in folder.rglob("*.toml"):
         path.write_bytes(path.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
     assert read_recipes(folder).backends == RECIPES.backends
+
+
+def with_recipes(tmp_path, **texts):
+    folder = shutil.copytree(CHECKOUT / "recipes", tmp_path / "recipes")
+    for name, text in texts.items():
+        (folder / f"backends/{name}.toml").write_text(f'summary = "{name}"\n{text}')
+    return read_recipes(folder)
+
+
+def test_a_recipe_says_only_how_it_differs_from_the_one_that_it_extends(tmp_path):
+    recipes = with_recipes(
+        tmp_path,
+        base='kind = "module"\ntargets = ["ggml-base"]\ntoolchains = ["a"]\nown_paths = ["x"]\n'
+        "[cmake]\nKEPT = 1\nCHANGED = 1\n[linux.cmake]\nON_LINUX = 1\n[loader]\npriority = 5",
+        middle='extends = "base"\ntoolchains = ["b"]\n[cmake]\nCHANGED = 2',
+        last='extends = "middle"\n[linux.cmake]\nON_LINUX = 3\n[loader]\npriority = 6',
+    )
+    last, linux = recipes.backends["last"], recipes.platforms["linux-x86_64"]
+    settings, info = last.on(linux).settings, last.info_on(linux)
+    assert settings.cmake == {"KEPT": "1", "CHANGED": "2", "ON_LINUX": "3"}
+    assert (settings.toolchains, last.own_paths) == (("a", "b"), ("ggml/src/ggml-base", "x"))
+    assert (last.kind, info.library, info.family, info.priority) == (
+        "module",
+        "ggml-base",
+        "base",
+        6,
+    )
+    assert recipes.backends["base"].on(linux).settings.cmake["CHANGED"] == "1"
+
+
+@pytest.mark.parametrize(
+    ("texts", "message"),
+    [
+        ({"a": 'extends = "vulcan"'}, "a.toml: .* names no recipe: 'vulcan'. Did you mean vulkan"),
+        ({"a": 'extends = ["vulkan"]'}, 'a.toml: "extends" must be'),
+        ({"a": 'extends = "a"'}, "a.toml: .* circle: a -> a"),
+        ({"a": 'extends = "b"', "b": 'extends = "a"'}, "b.toml: .* circle: a -> b -> a"),
+        ({"a": 'extends = "b"', "b": "priority = 1"}, 'b.toml: unknown key "priority"'),
+    ],
+)
+def test_a_fault_in_extends_names_the_file_that_has_it(tmp_path, texts, message):
+    with pytest.raises(BuildError, match=message):
+        with_recipes(tmp_path, **texts)
