@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 MAX_ENTRIES = 100_000
 MAX_FILE = 2 << 30
 MAX_TOTAL = 8 << 30
-# Code shrinks to a tenth at best, and zeros to a thousandth.
+# Real code compresses about 10 to 1, and a zip bomb's zeros 1,000 to 1.
 MAX_RATIO = 100
 RATIO_APPLIES_FROM = 32 << 20
 

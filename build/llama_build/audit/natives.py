@@ -104,7 +104,7 @@ def _module(natives: Natives) -> Iterator[Finding]:
 def _library_set(natives: Natives) -> Iterator[Finding]:
     wheel, manifest, row, host = natives.wheel, natives.manifest, natives.row, natives.host
     is_host_only = "host" in (wheel.version.local or "").split(".")
-    # Even a host-only wheel has the baseline.
+    # A --host-only wheel holds the baseline CPU variant too.
     variants = list(row.platform.variants)[: 1 if is_host_only else None]
     for variant in variants:
         if manifest.variants and variant not in manifest.variants:

@@ -31,11 +31,11 @@ _SHAPES = (
     r"/(?:__w|github/workspace|builds|project|io|workspace)/[\w-]{2,}[./]\w",
     r"[A-Za-z]:/+(?:[Uu]sers/+(?!Public|Default)[^/%<{]+|home|a/+[\w.-]{2,})/",
 )
-# Wherever a source, an object or a PDB file lies.
+# The path of a source, object or PDB file counts as a build path, in any folder.
 _SOURCE = (
     rf"(?:(?:/{_PART}){{2,64}}?|[A-Za-z]:(?:/+{_PART}(?: {_PART}){{0,4}}){{1,64}}?){_BUILT_FROM}"
 )
-# A GPU module's hundreds of megabytes of compressed code would spell a shorter one by chance.
+# A shorter path would turn up by chance in a GPU module's compressed code.
 _SHORTEST_SOURCE = 13
 # What the system and ready-made static libraries bring, the same whoever builds the wheel.
 _NOBODYS = re.compile(

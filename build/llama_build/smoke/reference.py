@@ -56,7 +56,7 @@ def _swapped(path: Path, byte_order: str) -> Path:
         say(f"making a {byte_order}-endian copy of {path.name}")
         copy = shutil.copyfile(path, folder / "model.gguf")
         command = [sys.executable, "-m", "gguf.scripts.gguf_convert_endian", str(copy), byte_order]
-        # It asks before it changes the file.
+        # The converter asks for a confirmation before it changes the file.
         result = subprocess.run(command, input=b"YES\n", capture_output=True, check=False)
         if result.returncode:
             lines = result.stderr.decode(errors="replace").splitlines()

@@ -110,7 +110,8 @@ def _share_devices(
     devices, skipped = [], {}
     for device in probe_result.devices:
         if twin := next((other for other in taken if _same_gpu(device, other)), None):
-            # A name stands for one of several like GPUs; an address for the only one.
+            # Identical GPUs share a description, so a match by description uses up one of them.
+            # A PCI address is unique.
             if not (device.id and twin.id):
                 taken.remove(twin)
             reason = f"{twin.backend} drives {device.description} as {twin.name}"

@@ -49,7 +49,7 @@ class Manifest(Dataclass):
     upstream_version: str
     patches: tuple[tuple[str, str], ...]
     files: dict[str, FileRecord]
-    # The rest is optional. Where it is absent, the catalog answers.
+    # The other fields are optional. A missing one is taken from the catalog.
     loader: dict[str, Any]
     variants: dict[str, tuple[str, ...]]
     optin: bool | None = None

@@ -42,7 +42,7 @@ class Installed:
 
     def __init__(self, backends: object, index: object, directory: object) -> None:
         index = os.fspath(index) if isinstance(index, os.PathLike) else index
-        # The variables of these two steer a load, and not an install.
+        # These two settings apply to load(), and not to an install.
         asked = given_settings({"backends": backends, "directory": directory}, {})
         self.settings, self._host = read_settings(index=index), detect_host()
         self.directory: Path | None = asked.get("directory")

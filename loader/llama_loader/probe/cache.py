@@ -79,7 +79,7 @@ def cached_probe_results(
         deadline = time.monotonic() + timeout + 5
         for file in sorted({file for path, file in files.items() if path not in probe_results}):
             locks.enter_context(_locked(file.with_suffix(".lock"), deadline))
-        # Whoever held a lock has left its answer.
+        # A process that held a lock meanwhile has cached its probe result.
         probe_results |= remembered()
         missing = [module for module in modules if module.path not in probe_results]
         for module, probe_result in zip(

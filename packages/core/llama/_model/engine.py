@@ -62,7 +62,7 @@ class Engine:
         )
         if self._generates and not self.weights.pooling:
             self._generates = self._decoder().generates
-        # A decoder that ranks says so by its pooling.
+        # A decoder that is a reranker always has a pooling type.
         if self.weights.pooling or not self._generates:
             self._is_reranker = self.weights.is_reranker()
 

@@ -134,7 +134,7 @@ class Model:
         """
         from llama._model.load.hub import download
 
-        # Neither mistake should wait for a long download.
+        # A misspelt option or missing natives should fail before a long download.
         if unknown := sorted(options.keys() - ModelOptions.__annotations__.keys()):
             raise TypeError(f"from_pretrained() got an unexpected keyword argument {unknown[0]!r}")
         llama_loader.current()

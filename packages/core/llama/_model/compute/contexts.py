@@ -18,7 +18,7 @@ from llama_loader.internal import capture_errors
 # Upstream's physical batch. A GPU cannot be interrupted within one.
 _BATCH = 512
 _TEXTS_PER_BATCH = 64
-# Reuse changes how sums are rounded. For a prefix this short, the same answer is worth more.
+# Reuse changes how sums are rounded, so a shorter prefix is computed again: that costs little.
 _SHORTEST_REUSED = 32
 
 

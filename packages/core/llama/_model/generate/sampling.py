@@ -79,7 +79,7 @@ class Sampling:
             repeat_penalty=real("repeat_penalty", 1, 0.001, 1000),
             frequency_penalty=real("frequency_penalty", 0, -1000, 1000),
             presence_penalty=real("presence_penalty", 0, -1000, 1000),
-            # The next value tells upstream to pick a seed at random.
+            # LLAMA_DEFAULT_SEED itself tells upstream to pick a seed at random.
             seed=optional("seed", capi.LLAMA_DEFAULT_SEED - 1),
             stop=stops,
         )

@@ -64,7 +64,7 @@ class PromptWriter:
             if not dropped[form]:
                 break
         if not dropped:
-            # It wants more of a text than a marker has, or it fails on the real messages too.
+            # Every form failed on the markers, so the real messages are rendered as given.
             return None
         best = min(dropped, key=lambda form: len(dropped[form]))
         # Templates shorten the assistant's earlier turns on purpose.
