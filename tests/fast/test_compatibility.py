@@ -1,5 +1,6 @@
-"""What c8519c5 released keeps working. tests/native/test_compatibility.py has the rest."""
+"""What was released keeps working. tests/native/test_compatibility.py has the rest."""
 
+import csv
 import json
 import re
 import shutil
@@ -79,25 +80,26 @@ def test_each_kind_of_break_is_noticed_and_no_addition(tmp_path):
     assert released.breaks(released.stored("core.json"), current) == sorted(expected)
 
 
-def test_its_natives_csv_is_read_whole():
-    path = released.FOLDER / "natives.csv"
+@pytest.mark.parametrize("release", released.RELEASES)
+def test_a_releases_natives_csv_is_read_whole(release):
+    path = released.folder(release) / "natives.csv"
     listing = run(sys.executable, "-m", "llama_build", "matrix", "--json", "--file", path).stdout
-    lines = [
-        f"{row['platform']},{row['backend']},{row['kind']},{'yes' if row['optin'] else 'no'}"
-        for row in json.loads(listing)
-        if row["release"] == "required"
-    ]
-    assert sorted(lines) == sorted(path.read_text().splitlines()[1:])
+    read = [row | {"optin": "yes" if row["optin"] else "no"} for row in json.loads(listing)]
+    rows = [{"release": "required"} | row for row in csv.DictReader(path.read_text().splitlines())]
+    assert len(read) == len(rows)
+    assert all(any(row.items() <= each.items() for each in read) for row in rows)
 
 
-def test_a_new_release_keeps_all_that_its_wheels_json_lists(tmp_path):
+@pytest.mark.parametrize("release", released.RELEASES)
+def test_a_new_release_keeps_all_that_its_wheels_json_lists(tmp_path, release):
     (site := tmp_path / "site").mkdir()
-    shutil.copy(released.FOLDER / "wheels.json", site)
+    shutil.copy(released.folder(release) / "wheels.json", site)
     folder = make_release(tmp_path / "dist", "1.0.1")
     for wheel in folder.glob("[jM]*.whl"):
         wheel.unlink()
     index(folder, site, base_url="https://example.org/1.0.1/")
-    old, new = released.stored("wheels.json"), json.loads((site / "wheels.json").read_text())
+    old = released.stored("wheels.json", release)
+    new = json.loads((site / "wheels.json").read_text())
     assert (new["format"], new["url"]) == (old["format"], old["url"])
     for key in ("wheels", "offers"):
         assert len(new[key]) > len(old[key]) > 0
@@ -110,14 +112,16 @@ def test_a_new_release_keeps_all_that_its_wheels_json_lists(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
-def test_its_manifests_fit_this_core_while_the_pin_stays(tmp_path, monkeypatch):
+@pytest.mark.parametrize("release", released.RELEASES)
+def test_a_releases_manifests_fit_this_core_while_the_pin_stays(tmp_path, monkeypatch, release):
     """With stand-ins for the binaries; tests/slow/test_released_binaries.py has the real ones."""
     host = Host("linux", "x86_64", "2.28", frozenset({"sse4_2", "avx"}))
     monkeypatch.setattr(search, "detect_host", lambda: host)
-    directory = stored_directory(tmp_path / "natives", released.MANIFESTS)
+    directory = stored_directory(tmp_path / "natives", released.folder(release) / "natives")
     plan = make_plan(search.find_natives(Settings(directory)), {})
-    if released.has_same_pin():
+    if released.has_same_pin(release):
         assert (plan.error, plan.warnings) == ("", ())
         assert {decision.module.name for decision in plan.loaded} == {"rpc"}
     else:
-        assert released.stored("natives/llama_natives_cpu/natives.json")["abi"] in plan.error
+        manifest = released.stored("natives/llama_natives_cpu/natives.json", release)
+        assert manifest["abi"] in plan.error

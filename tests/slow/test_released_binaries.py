@@ -1,4 +1,4 @@
-"""c8519c5, built from git's history: its natives load, and what is stored of it is true."""
+"""Each release, built from git's history: its natives load, and what is stored of it is true."""
 
 import json
 import os
@@ -8,25 +8,29 @@ from types import SimpleNamespace
 import pytest
 
 from support import released
+from support.documented import documented
 from support.environments import CHECKOUT, Environment, backend, run
 
 
-@pytest.fixture(scope="module")
-def release(tmp_path_factory):
+@pytest.fixture(scope="module", params=released.RELEASES)
+def release(request, tmp_path_factory):
     """Its source, an environment with its wheels, and the natives directory that it exports."""
-    folder = tmp_path_factory.mktemp(released.COMMIT)
+    commit = request.param
+    folder = tmp_path_factory.mktemp(commit)
     source, wheels = folder / "source", folder / "wheels"
-    if run("git", "cat-file", "-e", released.COMMIT, cwd=CHECKOUT, status=None).returncode:
-        pytest.skip(f"needs a clone whose history has {released.COMMIT}")
+    if run("git", "cat-file", "-e", commit, cwd=CHECKOUT, status=None).returncode:
+        pytest.skip(f"needs a clone whose history has {commit}")
     run("git", "clone", "--no-checkout", CHECKOUT, source)
-    run("git", "checkout", released.COMMIT, cwd=source)
+    run("git", "checkout", commit, cwd=source)
     env = {"PYTHONPATH": os.pathsep.join(str(source / name) for name in ("build", "loader"))}
     build = "llama_build", "wheel", "cpu", "--out", wheels
     run(sys.executable, "-m", *build, cwd=source, env=env, timeout=None)
     environment = Environment(folder / "venv", wheels)
     environment.install("llama[cpu]")
     environment.llama("export", folder / "natives")
-    return SimpleNamespace(source=source, environment=environment, natives=folder / "natives")
+    return SimpleNamespace(
+        commit=commit, source=source, environment=environment, natives=folder / "natives"
+    )
 
 
 def test_its_exported_directory_loads_while_the_pin_stays(
@@ -34,7 +38,7 @@ def test_its_exported_directory_loads_while_the_pin_stays(
 ):
     env = {"LLAMA_NATIVES_DIR": release.natives}
     report = plain_environment.diagnose(env=env)
-    if not released.has_same_pin():
+    if not released.has_same_pin(release.commit):
         assert "abi" in report["load"]["error"].lower()
         return
     assert (report["problems"], backend(report, "rpc")["status"]) == ([], "loaded")
@@ -52,13 +56,17 @@ def test_its_exported_directory_loads_while_the_pin_stays(
 
 
 def test_what_is_stored_of_it_is_what_it_gives(release):
-    for path in released.MANIFESTS.glob("*/natives.json"):
-        real = release.natives / path.relative_to(released.MANIFESTS)
+    stored = released.folder(release.commit)
+    for path in (stored / "natives").glob("*/natives.json"):
+        real = release.natives / path.relative_to(stored / "natives")
         assert json.loads(real.read_text()) == json.loads(path.read_text())
-    name = "natives.csv"
-    assert (release.source / name).read_text() == (released.FOLDER / name).read_text()
+    assert (release.source / "natives.csv").read_text() == (stored / "natives.csv").read_text()
+    if release.commit != released.LATEST:
+        return
     python = release.environment.python
-    assert released.describe("natives", python=python) == released.stored("natives.json")
-    (core,) = release.environment.wheels.glob("llama-*.whl")
-    release.environment.pip("install", "--no-compile", f"{core}[build]", "pytest")
-    assert released.describe("core", release.source, python=python) == released.stored("core.json")
+    natives = released.describe("natives", python=python)
+    assert documented(natives, release.source) == released.stored("natives.json")
+    (wheel,) = release.environment.wheels.glob("llama-*.whl")
+    release.environment.pip("install", "--no-compile", f"{wheel}[build]", "pytest")
+    core = released.describe("core", release.source, python=python)
+    assert documented(core, release.source) == released.stored("core.json")

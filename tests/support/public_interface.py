@@ -67,7 +67,7 @@ def _class(label, kind):
         f"extends {base.__name__}" for base in kind.__mro__[:-1] if base.__module__ == "builtins"
     ]
     yield label, names + bases
-    if kind.__name__ == "Model":
+    if kind.__name__ in ("Model", "Server"):
         yield f"{label}()", _signature(kind.__init__)
     for name in names:
         member = getattr(kind, name, None)

@@ -1,6 +1,6 @@
-"""What commit c8519c5 released, as stored in tests/data/c8519c5, and what would break its users.
+"""What was released, as stored in tests/data, and what would break its users.
 
-That commit wrote each of the files; tests/slow/test_released_binaries.py builds it and compares.
+Each release wrote its own files; tests/slow/test_released_binaries.py builds it and compares.
 """
 
 import functools
@@ -10,19 +10,23 @@ import sys
 from llama_loader.internal import catalog
 from support.environments import CHECKOUT, run
 
-COMMIT = "c8519c5"
-FOLDER = CHECKOUT / "tests/data" / COMMIT
-MANIFESTS = FOLDER / "natives"
+RELEASES = ("c8519c5", "ff33831")
+# The files of every release keep opening. The names are those that this one's manual shows.
+LATEST = RELEASES[-1]
 
 
-def stored(name):
-    return json.loads((FOLDER / name).read_text())
+def folder(release):
+    return CHECKOUT / "tests/data" / release
+
+
+def stored(name, release=LATEST):
+    return json.loads((folder(release) / name).read_text())
 
 
 @functools.cache
-def has_same_pin():
+def has_same_pin(release=LATEST):
     """Whether llama.cpp is still the commit that the release was built from."""
-    manifest = stored("natives/llama_natives_cpu/natives.json")
+    manifest = stored("natives/llama_natives_cpu/natives.json", release)
     return manifest["upstream"]["commit"] == catalog().commit
 
 
