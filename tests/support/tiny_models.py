@@ -36,9 +36,18 @@ def decoder(*, context=4096, chat_template=random_model.CHAT_TEMPLATE, sliding_w
     return model
 
 
-def reciter(*spellings):
+def with_tokens(model, kinds):
+    """`model`, with these spellings and types in place of its last tokens."""
+    model.metadata["tokenizer.ggml.tokens"][-len(kinds) :] = kinds
+    model.metadata["tokenizer.ggml.token_type"][-len(kinds) :] = [
+        Number("i", kind) for kind in kinds.values()
+    ]
+    return model
+
+
+def reciter(*spellings, model=None):
     """A decoder that answers any prompt with these tokens, over and over. Name each only once."""
-    model = decoder()
+    model = model or decoder()
     tokens = model.metadata["tokenizer.ggml.tokens"]
     embeddings, output = np.zeros((2, len(tokens), WIDTH), "<f2")
     embeddings[:, 0] = 1

@@ -1,9 +1,13 @@
 """Messages reach the prompt in whichever form the template reads, or the call raises."""
 
+import random
+import re
+
 import pytest
 
 from llama import ModelError
 from llama._model.prompt.content_forms import PromptWriter
+from llama._model.prompt.plain_text import template_parts
 from llama._model.prompt.template import ChatTemplate
 
 PARTS = "{% for p in m.content %}{{ p.text }};{% endfor %}"
@@ -87,5 +91,43 @@ def test_no_real_template_is_refused_or_changed_where_it_wrote_the_messages(upst
             continue
         if all(message["content"] in prompt for message in messages[::2]):
             assert PromptWriter(path.name, template.render).write(messages) == prompt
+            checked += 1
+    assert checked > 15
+
+
+def test_the_prompt_is_not_searched_once_for_each_message():
+    """That took quadratic time where the roles follow no pattern."""
+    searches = []
+
+    class Prompt(str):
+        def __contains__(self, text):
+            searches.append(text)
+            return super().__contains__(text)
+
+    roles = random.Random(0).choices(["user", "assistant", "tool"], k=3000)
+    writer = PromptWriter("", lambda messages: Prompt("".join(m["content"] for m in messages)))
+    assert writer.write(conversation(str, roles)) == "".join(map(str, range(3000)))
+    assert len(searches) < 10
+
+
+def test_no_real_template_lets_a_message_add_a_special_token(upstream_source):
+    checked = 0
+    for path in sorted(upstream_source.glob("models/templates/*.jinja"))[::3]:
+        source = path.read_text(encoding="utf-8").replace("strftime_now", "'{}'.format")
+        template = ChatTemplate(path.name, source, {"bos_token": "<|s|>", "eos_token": "<|e|>"})
+        write = PromptWriter(path.name, template.render).write
+        try:
+            ordinary = write([{"role": "user", "content": "QUESTION"}])
+        except (ModelError, ValueError):
+            continue
+        if own := re.findall(r"<\|\w+\|>|\[/?[A-Z_]+\]", ordinary):
+            specials, text = {each: n for n, each in enumerate(set(own))}, "a".join(own)
+            messages = [{"role": "user", "content": text}]
+            parts = template_parts(write(messages), specials, messages, write, source)
+            if parts is None:  # the template takes them out itself
+                assert [write(messages).count(each) for each in own] == list(map(own.count, own))
+                continue
+            assert [p for p in parts if isinstance(p, int)] == [specials[each] for each in own]
+            assert any(text in p for p in parts if isinstance(p, str)), path.name
             checked += 1
     assert checked > 15

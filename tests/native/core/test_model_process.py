@@ -220,3 +220,32 @@ def test_without_mmap_the_file_may_be_overwritten(tiny_model, tmp_path):
         print(model.generate("a", temperature=0, max_tokens=8) == expected)
     """
     assert run_with_model(shutil.copy(tiny_model, tmp_path), program) == "True\n"
+
+
+@pytest.mark.parametrize("size", ["100", "None"], ids=["shorter", "of the same size"])
+def test_a_file_that_is_written_over_is_an_error_and_no_crash(tiny_model, tmp_path, size):
+    program = f"""
+        os.utime(path, (0, 0))
+        model = Model(path, threads=1)
+        stream = model.stream("a", temperature=0)
+        next(stream)
+        Path(path).write_bytes(Path(path).read_bytes()[:{size}][::-1])
+        for call in (lambda: next(stream), lambda: model.generate("b"), lambda: model.embed(["c"])):
+            try:
+                call()
+            except ModelError as error:
+                print("has changed since the model was opened" in str(error))
+        model.close()
+    """
+    assert run_with_model(shutil.copy(tiny_model, tmp_path), program) == "True\n" * 3
+
+
+def test_a_file_may_be_replaced_by_a_rename(tiny_model, tmp_path):
+    program = """
+        model = Model(path, threads=1)
+        expected = model.generate("a", temperature=0, max_tokens=8)
+        Path(path + ".new").write_bytes(b"another")
+        os.replace(path + ".new", path)
+        print(model.generate("a", temperature=0, max_tokens=8) == expected)
+    """
+    assert run_with_model(shutil.copy(tiny_model, tmp_path), program) == "True\n"

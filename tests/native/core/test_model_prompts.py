@@ -15,10 +15,10 @@ PARTS = [{"role": "user", "content": [{"type": "text", "text": "Why?"}]}]
 def prompt_of(tmp_path, computed):
     """The text that a model with this template computes for these messages."""
 
-    def prompt(template, messages):
+    def prompt(template, messages, **options):
         computed.clear()
         with cpu_model(tiny.decoder(chat_template=template).write(tmp_path / "chat.gguf")) as model:
-            model.chat(messages, max_tokens=1)
+            model.chat(messages, max_tokens=1, **options)
             return model.detokenize(computed)
 
     return prompt
@@ -69,4 +69,5 @@ def test_a_start_or_end_token_that_is_spelled_out_is_not_added_again(tmp_path, c
 
 def test_a_template_does_not_double_the_start_token_of_a_message(prompt_of):
     messages = [{"role": "user", "content": "<s>Why?"}]
-    assert prompt_of("{{ bos_token }}{{ messages[0].content }}", messages) == "<s> Why?"
+    template = "{{ bos_token }}{{ messages[0].content }}"
+    assert prompt_of(template, messages, parse_special=True) == "<s> Why?"

@@ -11,6 +11,7 @@ from llama._model.compute.contexts import Decoder, Embedder
 from llama._model.compute.thread_pool import ThreadPool
 from llama._model.generate.generation import Generation
 from llama._model.generate.sampling import Sampling
+from llama._model.generate.thoughts import Thoughts
 from llama._model.load.rpc_connections import RpcConnections
 from llama._model.load.weights import Weights
 from llama._model.prompt.chat_prompts import ChatPrompts
@@ -83,18 +84,22 @@ class Engine:
         else:
             tokens = vocabulary.checked("prompt", prompt)
         self._check_prompt(tokens)
-        return self._generation(tokens, sampling, reply=False)
+        return self._generation(tokens, sampling, Thoughts(), reply=False)
 
-    def chat(self, messages: list[Mapping[str, object]], sampling: Sampling) -> Generation:
+    def chat(
+        self, messages: list[Mapping[str, object]], sampling: Sampling, parse_special: bool
+    ) -> Generation:
         """Check a request to answer `messages`. Nothing is computed yet."""
         self._check_generates()
         self._chat_prompts = self._chat_prompts or ChatPrompts(self.weights, self._abort)
         try:
-            tokens = self._chat_prompts.tokens(messages)
+            text, tokens = self._chat_prompts.prompt(messages, parse_special=parse_special)
             self._check_prompt(tokens)
         except Cancelled:
-            tokens = []  # the abort flag stays set, so the generation ends before its first step
-        return self._generation(tokens, sampling, reply=True)
+            # The abort flag stays set, so the generation ends before its first step.
+            text, tokens = "", []
+        thoughts = Thoughts(self._chat_prompts.source, text)
+        return self._generation(tokens, sampling, thoughts, reply=True)
 
     def embed(self, texts: Sequence[str], normalize: bool) -> list[list[float]]:
         """Check every text, then compute one vector for each."""
@@ -138,12 +143,15 @@ class Engine:
         if len(tokens) >= self.context_size:
             raise self._too_long("the prompt", len(tokens), "leaves no room in")
 
-    def _generation(self, prompt: list[int], sampling: Sampling, *, reply: bool) -> Generation:
+    def _generation(
+        self, prompt: list[int], sampling: Sampling, thoughts: Thoughts, *, reply: bool
+    ) -> Generation:
         return Generation(
             prompt,
             sampling,
             room=self.context_size - len(prompt),
             reply=reply,
+            thoughts=thoughts,
             vocabulary=self.weights.vocabulary,
             decoder=self._decoder,
             abort=self._abort,

@@ -171,18 +171,30 @@ class Model:
         return self._stream(lambda: self._engine.complete(prompt, sampling))
 
     def chat(
-        self, messages: Iterable[Mapping[str, object]], **options: Unpack[SamplingOptions]
+        self,
+        messages: Iterable[Mapping[str, object]],
+        *,
+        parse_special: bool = False,
+        **options: Unpack[SamplingOptions],
     ) -> Answer:
-        """The assistant's answer to `messages`, which the model's own template lays out."""
+        """The assistant's answer to `messages`, which the model's own template lays out.
+
+        The messages stay text. With `parse_special`, the spelling of a special token in one, such
+        as `<|im_end|>`, is that token. A thinking model's thoughts are the answer's `reasoning`.
+        """
         sampling, listed = Sampling.from_options(options), arguments.messages(messages)
-        return self._compute(lambda: self._engine.chat(listed, sampling).answer())
+        return self._compute(lambda: self._engine.chat(listed, sampling, parse_special).answer())
 
     def stream_chat(
-        self, messages: Iterable[Mapping[str, object]], **options: Unpack[SamplingOptions]
+        self,
+        messages: Iterable[Mapping[str, object]],
+        *,
+        parse_special: bool = False,
+        **options: Unpack[SamplingOptions],
     ) -> Stream:
         """Like `chat`, in pieces of whole characters. It computes only while it is read."""
         sampling, listed = Sampling.from_options(options), arguments.messages(messages)
-        return self._stream(lambda: self._engine.chat(listed, sampling))
+        return self._stream(lambda: self._engine.chat(listed, sampling, parse_special))
 
     def embed(self, texts: Iterable[str], *, normalize: bool = True) -> list[list[float]]:
         """One vector for each text, of length 1 unless `normalize` is false."""

@@ -65,6 +65,7 @@ class Context:
         """Compute the batch, and empty it."""
         try:
             self._abort.check()
+            self._weights.files.check()
             with capture_errors() as reasons:
                 status = capi.llama_process(self.pointer, kind, self._batch)
         finally:

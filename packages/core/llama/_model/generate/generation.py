@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator
 
 from llama import capi
 from llama._model.compute.contexts import Decoder
-from llama._model.generate.results import Answer, FinishReason, Usage
+from llama._model.generate.results import Answer, FinishReason, Outcome, Usage
 from llama._model.generate.sampling import Sampling
 from llama._model.generate.streamed_text import Hidden, until_stop, whole_characters
+from llama._model.generate.thoughts import Thoughts
 from llama._model.load.vocabulary import Vocabulary
 from llama._model.worker.abort import AbortFlag, Cancelled
 
@@ -28,6 +29,7 @@ class Generation:
         *,
         room: int,
         reply: bool,
+        thoughts: Thoughts,
         vocabulary: Vocabulary,
         decoder: Callable[[], Decoder],
         abort: AbortFlag,
@@ -35,19 +37,22 @@ class Generation:
         self._prompt, self._sampling, self._reply = prompt, sampling, reply
         self._steps = room if sampling.max_tokens is None else min(room, sampling.max_tokens)
         self._vocabulary, self._decoder, self._abort = vocabulary, decoder, abort
-        self._tokens = prompt.copy()
+        self._tokens, self._thoughts = prompt.copy(), thoughts
         self._finish_reason: FinishReason = "cancelled"  # unless it reaches an end of its own
 
-    def outcome(self) -> tuple[FinishReason, Usage]:
+    def outcome(self) -> Outcome:
         sampled = len(self._tokens) - len(self._prompt)
-        return self._finish_reason, Usage(len(self._prompt), sampled)
+        return self._finish_reason, Usage(len(self._prompt), sampled), self._thoughts.text
 
     def answer(self) -> Answer:
         answer = Answer("".join(self.pieces()))
-        answer.finish_reason, answer.usage = self.outcome()
+        answer.finish_reason, answer.usage, answer.reasoning = self.outcome()
         return answer
 
     def pieces(self) -> Iterator[str]:
+        return self._thoughts.answer_in(self._text())
+
+    def _text(self) -> Iterator[str]:
         if (yield from until_stop(whole_characters(self._chunks()), self._sampling.stop)):
             self._finish_reason = "stop"
 
@@ -70,7 +75,9 @@ class Generation:
                     yield self._spelling_for_stops(token)
                     return
                 if not (chunk := vocabulary.piece(token)):
-                    yield self._spelling_for_stops(token)
+                    spelling = vocabulary.spelling(token)
+                    is_tag = self._thoughts.awaits(spelling)
+                    yield spelling.encode() if is_tag else self._spelling_for_stops(token)
                 elif self._reply and step == 0:
                     yield vocabulary.detokenize([token], special=False)
                 else:

@@ -20,34 +20,40 @@ class Usage:
     completion_tokens: int
 
 
+# The last is a thinking model's thoughts.
+Outcome = tuple[FinishReason, Usage, str | None]
+
+
 class Answer(str):
-    """Generated text, with its `finish_reason` and `usage`. Its methods return plain strings."""
+    """Generated text, with `finish_reason`, `usage` and `reasoning`. Its methods return a `str`."""
 
     __module__ = "llama"
 
     finish_reason: FinishReason
     usage: Usage
+    reasoning: str | None = None
 
 
 class Stream(Generator[str, None, None]):
-    """A generator of pieces of text. `finish_reason` and `usage` are None until it has ended."""
+    """A generator of pieces of text. The attributes of an `Answer` are None until it has ended."""
 
     __module__ = "llama"
 
     def __init__(
         self,
         pieces: Generator[str, None, None],
-        outcome: Callable[[], tuple[FinishReason, Usage]],
+        outcome: Callable[[], Outcome],
     ) -> None:
         self._pieces, self._outcome = pieces, outcome
         self.finish_reason: FinishReason | None = None
         self.usage: Usage | None = None
+        self.reasoning: str | None = None
 
     def send(self, value: None, /) -> str:
         try:
             return self._pieces.send(value)
         except StopIteration:
-            self.finish_reason, self.usage = self._outcome()
+            self.finish_reason, self.usage, self.reasoning = self._outcome()
             raise
 
     def throw(self, *exception: Any) -> str:
@@ -55,7 +61,7 @@ class Stream(Generator[str, None, None]):
 
     def close(self) -> None:
         self._pieces.close()
-        self.finish_reason, self.usage = self._outcome()
+        self.finish_reason, self.usage, self.reasoning = self._outcome()
 
     # A real generator cannot hold attributes. These two keep `inspect.isgenerator` true, by which
     # frameworks decide whether to stream a response.

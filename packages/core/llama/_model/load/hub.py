@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from llama._model.check import arguments
-from llama._model.load.gguf_files import split_parts
+from llama._model.check.split_files import split_parts
 
 
 def download(repo: str, file: str, revision: str | None) -> Path:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from llama import capi
 from llama._errors import native_failure
@@ -14,6 +14,11 @@ from llama_loader.internal import capture_errors
 _TOKENIZER_FAILED = -(2**31)
 # A BPE tokenizer may take a few hundred bytes of the thread's stack for each character of a word.
 _LONGEST_WORD = 200_000
+# Upstream marks some tokens that frame a turn as user-defined, such as gpt-oss's <|start|>, and
+# finds those in any text.
+_TURN_MARK = re.compile(r"<[|\uff5c].*>|<.*[|\uff5c]>|<(start|end)_of_turn>")
+# What C's isspace() accepts.
+_SPACE = " \t\n\v\f\r"
 
 
 class Vocabulary:
@@ -53,6 +58,53 @@ class Vocabulary:
     def tokenize_prompt(self, text: str, *, add_special: bool) -> list[int]:
         """A start or end token that the text spells out is not added a second time."""
         tokens = self.tokenize(text, add_special=add_special, parse_special=True)
+        return self._without_doubled_ends(tokens, add_special)
+
+    def tokenize_parts(self, parts: Sequence[str | int], *, add_special: bool) -> list[int]:
+        """Like `tokenize_prompt`, for special tokens and the plain texts between them."""
+        tokens: list[int] = []
+        for index, part in enumerate(parts):
+            if isinstance(part, int):
+                tokens.append(part)
+                continue
+            # A special token may swallow the spaces beside it.
+            if index and self._has(parts[index - 1], capi.LLAMA_TOKEN_ATTR_RSTRIP):
+                part = part.lstrip(_SPACE)
+            if index + 1 < len(parts) and self._has(parts[index + 1], capi.LLAMA_TOKEN_ATTR_LSTRIP):
+                part = part.rstrip(_SPACE)
+            tokens += self._tokenize_as_text(part)
+        around = self.tokenize("", add_special=add_special, parse_special=False)
+        before = int(around[:1] == [capi.llama_vocab_bos(self._pointer)])
+        return self._without_doubled_ends(around[:before] + tokens + around[before:], add_special)
+
+    def special_spellings(self, tokens: Iterable[int]) -> dict[str, int]:
+        """The special ones of `tokens`, by their spelling."""
+        always = capi.LLAMA_TOKEN_ATTR_CONTROL | capi.LLAMA_TOKEN_ATTR_UNKNOWN
+        marked = (
+            t for t in set(tokens) if self._has(t, always | capi.LLAMA_TOKEN_ATTR_USER_DEFINED)
+        )
+        return {
+            spelling: token
+            for token in marked
+            if (spelling := self.spelling(token))
+            and (self._has(token, always) or _TURN_MARK.fullmatch(spelling))
+        }
+
+    def _tokenize_as_text(self, text: str) -> list[int]:
+        tokens = self.tokenize(text, add_special=False, parse_special=False)
+        spellings = [each for each in self.special_spellings(tokens) if each[1:] and each in text]
+        if not spellings:
+            return tokens
+        # The tokenizer cannot find a spelling that is cut after its first character.
+        cuts = "|".join(f"(?<={re.escape(each[0])})(?={re.escape(each[1:])})" for each in spellings)
+        return [token for piece in re.split(cuts, text) for token in self._tokenize_as_text(piece)]
+
+    def _has(self, part: str | int, attributes: int) -> bool:
+        return isinstance(part, int) and bool(
+            capi.llama_vocab_get_attr(self._pointer, part) & attributes
+        )
+
+    def _without_doubled_ends(self, tokens: list[int], add_special: bool) -> list[int]:
         start, end = capi.llama_vocab_bos(self._pointer), capi.llama_vocab_eos(self._pointer)
         # Without `add_special`, it is a chat template that puts one before the user's text.
         if tokens[:2] == [start, start] and (

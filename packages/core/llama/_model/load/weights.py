@@ -13,7 +13,9 @@ from collections.abc import Sequence
 from llama import capi
 from llama._errors import ModelError, native_failure
 from llama._model.check.byte_order import wrong_byte_order
+from llama._model.check.split_files import split_parts
 from llama._model.load import gguf_files
+from llama._model.load.mapped_files import MappedFiles
 from llama._model.load.vocabulary import Vocabulary
 from llama._model.worker.abort import AbortFlag
 from llama._model.worker.memory import check_headroom
@@ -67,7 +69,7 @@ class Weights:
         mmap: bool,
         vocab_only: bool,
     ) -> None:
-        self.path = path
+        self.path, self.files = path, MappedFiles()
         params = capi.llama_model_default_params()
         handles = [*remote, *(capi.ggml_backend_dev_by_name(gpu.name.encode()) for gpu in gpus)]
         params.devices = (capi.ggml_backend_dev_t * (len(handles) + 1))(*handles)
@@ -89,9 +91,15 @@ class Weights:
             self.free()
             raise ModelError(f"{path} has no vocabulary.\n  fix: drive it through llama.capi")
         self.vocabulary = Vocabulary(path, vocab)
+        try:
+            self.files.watch(self._parts if mmap and not vocab_only else [])
+        except OSError:
+            self.free()
+            raise
 
     def free(self) -> None:
         capi.llama_model_free(self.pointer)
+        self.files.close()
 
     @property
     def layers(self) -> int:
@@ -132,10 +140,13 @@ class Weights:
     def _architecture(self) -> str:
         return self._metadata("general.architecture")
 
-    def _tensor_names(self) -> set[str]:
+    @property
+    def _parts(self) -> list[str]:
         is_split = self._metadata("split.count") not in ("", "0", "1")
-        parts = gguf_files.split_parts(self.path) if is_split else [self.path]
-        return {name for part in parts for name in gguf_files.tensor_names(part)}
+        return split_parts(self.path) if is_split else [self.path]
+
+    def _tensor_names(self) -> set[str]:
+        return {name for part in self._parts for name in gguf_files.tensor_names(part)}
 
     def _metadata(self, key: str) -> str:
         value = ctypes.create_string_buffer(256)

@@ -22,10 +22,10 @@ def render_builtin(name: str, messages: Sequence[Mapping[str, object]]) -> str:
     size = capi.llama_chat_apply_template(name.encode(), chat, len(chat), True, None, 0)
     prompt = ctypes.create_string_buffer(size)
     capi.llama_chat_apply_template(name.encode(), chat, len(chat), True, prompt, size)
-    return prompt.raw.decode()
+    return prompt.raw.decode(errors="surrogatepass")
 
 
 def _c_string(text: object) -> bytes:
     if not isinstance(text, str) or "\0" in text:
         raise ValueError("a built-in chat template takes only strings without a NUL character")
-    return text.encode()
+    return text.encode(errors="surrogatepass")  # see plain_text.py

@@ -23,7 +23,10 @@ _Form = tuple[str, ...] | None
 _GROUPS = ("user", "system", "assistant")
 _FORMS: list[_Form] = [None, *(f for n in range(4) for f in itertools.combinations(_GROUPS, n))]
 # Digits survive a template that trims, escapes or changes the case of a text.
-_FIRST_MARKER = 730_591_400_000
+_FIRST_MARKER = 730_500_000_000
+# A marker, and the key before it if the template has printed a list of parts.
+_MARKER = re.compile(r"""(text['"]: ?['"])?(7305[0-9]{8})""")
+_MOST_SHAPES = 64
 
 
 class _Shape(NamedTuple):
@@ -46,6 +49,8 @@ class PromptWriter:
         sample = _without_repeats(messages)
         shapes = tuple(map(_shape, sample))
         if shapes not in self._forms:
+            if len(self._forms) == _MOST_SHAPES:
+                self._forms.clear()
             self._forms[shapes] = self._choose_form(sample)
         return self._render(_in_form(messages, self._forms[shapes]))
 
@@ -60,7 +65,10 @@ class PromptWriter:
                 if isinstance(error.__cause__, Exceeded):
                     raise
                 continue
-            dropped[form] = [each["role"] for each in marked if not _is_written(each, prompt)]
+            written = _written_markers(prompt)
+            dropped[form] = [
+                each["role"] for each in marked if not written.issuperset(_texts(each))
+            ]
             if not dropped[form]:
                 break
         if not dropped:
@@ -118,9 +126,7 @@ def _in_form(messages: Sequence[Message], form: _Form) -> Sequence[Message]:
     return converted
 
 
-def _is_written(message: Message, prompt: str) -> bool:
-    """Whether each marker is in the prompt, and not inside a printed list."""
-    return all(
-        marker in prompt and not re.search(f"""text['"]: ?['"]{marker}""", prompt)
-        for marker in _texts(message)
-    )
+def _written_markers(prompt: str) -> set[str]:
+    """The markers that are in the prompt, and never inside a printed list. And the empty text."""
+    found = _MARKER.findall(prompt)
+    return {"", *(marker for _, marker in found)} - {marker for key, marker in found if key}
