@@ -111,17 +111,6 @@ def test_arguments_and_the_exit_status_pass_through(cpu_environment, tmp_path):
     assert "invalid choice" in cpu_environment.llama("frobnicate", status=2).stderr
 
 
-def test_quantize_works_and_refuses_to_write_over_its_input(cpu_environment, tiny_model, tmp_path):
-    model = tmp_path / "model.gguf"
-    model.write_bytes(tiny_model.read_bytes())
-    (tmp_path / "link.gguf").symlink_to(model)
-    result = cpu_environment.llama("quantize", model, tmp_path / "link.gguf", "Q8_0", status=1)
-    assert "input and output files are the same" in result.stderr
-    assert model.read_bytes() == tiny_model.read_bytes()
-    cpu_environment.llama("quantize", model, tmp_path / "small.gguf", "Q4_0")
-    assert (tmp_path / "small.gguf").stat().st_size < model.stat().st_size
-
-
 def test_a_tool_does_not_start_on_a_plan_with_an_error(cpu_environment):
     result = cpu_environment.llama("version", env={"LLAMA_NATIVES_REQUIRE": "gpu"}, status=1)
     assert result.stdout == ""

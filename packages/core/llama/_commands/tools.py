@@ -10,7 +10,9 @@ from collections.abc import Mapping, Sequence
 from typing import NoReturn
 
 from llama._llama_cpp.exec_environment import python_variables
+from llama._server.staged_run import output_to_stage, run_staged
 from llama._server.tool_command import tool_command
+from llama._server.tool_outputs import checked_outputs
 from llama_loader import NativesError
 from llama_loader.internal import Launcher, explain, start_in_windows_job
 
@@ -33,8 +35,11 @@ TOOLS = {
 
 
 def run_tool(name: str, arguments: Sequence[str]) -> NoReturn:
-    """Replace this process with one of `TOOLS`."""
+    """Replace this process with one of `TOOLS`. One that writes a result runs as a child."""
     command, environment = tool_command(name, arguments, _print_warning)
+    if output := output_to_stage(checked_outputs(command, environment)):
+        status = run_staged(command, environment, output)
+        sys.exit(status if status >= 0 else 128 - status)
     # With SIGPIPE ignored, an RPC worker survives a client that leaves while it is being answered.
     _replace_process(command, environment, ignore_sigpipe=name == "rpc-server")
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+import sys
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from llama._model.check import arguments
@@ -45,6 +46,18 @@ def serve_arguments(
     threads = min(default_threads(), _MOST_THREADS) if threads is None else threads
     words += ["--threads", str(arguments.integer("threads", threads, 1, _MOST_THREADS))]
     return [*words, *_gpu_arguments(gpu_layers, devices), *_further_arguments(args)]
+
+
+def without_config_files(environment: Mapping[str, str]) -> dict[str, str]:
+    """`environment`, changed so that the server reads no llama.cpp/config.ini."""
+    changed = {**environment, "LLAMA_IGNORE_CONFIG_FILES": "1"}
+    # Natives that do not know that variable find the files through these.
+    if sys.platform == "win32":
+        return {k: v for k, v in changed.items() if k not in ("APPDATA", "PROGRAMDATA")}
+    own = environment.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+    # The Vulkan loader looks for the user's drivers in both, and llama.cpp only in the first.
+    others = environment.get("XDG_CONFIG_DIRS") or "/etc/xdg"
+    return changed | {"XDG_CONFIG_HOME": os.devnull, "XDG_CONFIG_DIRS": f"{own}:{others}"}
 
 
 def _existing(path: str) -> str:

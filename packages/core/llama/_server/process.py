@@ -22,6 +22,10 @@ _LEVELS = {"debug": logging.DEBUG, "warn": logging.WARNING, "error": logging.ERR
 # Logged once the model is loaded, with the port that the system chose.
 _LISTENING = re.compile(r"srv +\w+: listening on (\S+)\n")
 _MOST_ERRORS = 6
+# Upstream's own words at the start of a line. What it quotes follows a colon or a quotation mark.
+_OWN_WORDS = re.compile(r"""(\w+ +[\w()]+: |\w+: )?[^:'"\n]*""")
+_UNQUOTED = re.compile(r"""[^'"\n]*""")
+_FAILED_ASSERTION = re.compile(r"\S+\.(c|cpp|cu|cuh|h|m):\d+: .*")
 # A server finishes its batch before it obeys SIGTERM, which can take minutes on a CPU.
 _GRACE_SECONDS = 2
 # A process that is stuck inside a driver does not die at once, or at all.
@@ -37,14 +41,16 @@ class ServerProcess:
 
     def __init__(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
         self.url, self.errors, self.stopped = "", list[str](), False
-        self._parent, self._watchdog = os.getpid(), contextlib.ExitStack()
+        self._parent = os.getpid()
         self._ready_or_ended, self._ended = threading.Event(), threading.Event()
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         child = watched_child(command, env=environment, stdin=subprocess.DEVNULL, **streams)
-        self._process = self._watchdog.enter_context(child)
-        self.pid = self._process.pid
         self._reader = threading.Thread(target=self._read_log, name="llama.Server log", daemon=True)
-        self._reader.start()
+        with contextlib.ExitStack() as unless_interrupted:
+            self._process = unless_interrupted.enter_context(child)
+            self.pid = self._process.pid
+            self._reader.start()
+            self._watchdog = unless_interrupted.pop_all()
 
     def wait_until_ready(self) -> bool:
         """False if it ended instead."""
@@ -82,7 +88,7 @@ class ServerProcess:
         self._ended.set()
         self._ready_or_ended.set()
 
-    def _handle(self, level: int, message: str) -> None:
+    def _handle(self, level: int, message: str, is_plain: bool) -> None:
         if not (text := message.strip()):
             return
         if level < logging.ERROR and self.url:
@@ -90,16 +96,29 @@ class ServerProcess:
         elif level >= logging.ERROR and text not in self.errors:
             # The first ones name the cause, and the rest only that their callers failed.
             self.errors = [*self.errors, text][:_MOST_ERRORS]
-        _logger.log(level, "%s", text)
+        # Once it serves, a line may quote a request. That is logged only for those who debug.
+        shown = _without_quotes(level, text, is_plain) if self.url else text
+        if shown == text or level == logging.DEBUG:
+            _logger.log(level, "%s", text)
+        else:
+            if shown:
+                _logger.log(level, "%s [the rest is logged at DEBUG]", shown)
+            _logger.debug("%s", text)
         if not self.url and (listening := _LISTENING.fullmatch(message)):
             self.url, self.errors = listening[1], []
             self._ready_or_ended.set()
 
 
-def _parse(line: str) -> tuple[int, str]:
-    """The level and the text of a line. Usage errors and failed assertions come as plain text."""
+def _parse(line: str) -> tuple[int, str, bool]:
+    """A line's level and text, and whether it is plain text, as a failed assertion is."""
     try:
         entry = json.loads(line)
-        return _LEVELS.get(entry.get("level"), logging.INFO), entry.get("msg", line)
-    except (ValueError, AttributeError):
-        return logging.ERROR, line
+        return _LEVELS.get(entry.get("level"), logging.INFO), str(entry.get("msg", line)), False
+    except (ValueError, AttributeError, TypeError):
+        return logging.ERROR, line, True
+
+
+def _without_quotes(level: int, text: str, is_plain: bool) -> str:
+    """The start of a line that can hold nothing of a request. A refused grammar comes plain."""
+    pattern = _FAILED_ASSERTION if is_plain else _OWN_WORDS if level > logging.INFO else _UNQUOTED
+    return match[0].rstrip() if (match := pattern.match(text)) else ""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import re
@@ -13,9 +14,10 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from llama._errors import ModelError, native_failure
 from llama._model.check import arguments
-from llama._server.options import serve_arguments
+from llama._server.options import serve_arguments, without_config_files
 from llama._server.process import ServerProcess
 from llama._server.tool_command import tool_command
+from llama._server.tool_outputs import checked_outputs
 from llama_loader import NativesWarning
 from llama_loader.internal import explain
 
@@ -80,11 +82,12 @@ class Server:
         )
         messages: list[str] = []
         command, environment = tool_command("serve", words, messages.append, _IGNORED_VARIABLES)
+        checked_outputs(command, environment)
         for message in messages:
             warnings.warn(message, NativesWarning, stacklevel=2)
         # Other users can read a command line. And ggml would attach a debugger before it aborts.
         environment |= {"LLAMA_API_KEY": self._key, "GGML_NO_BACKTRACE": "1"}
-        self._process = ServerProcess(command, environment)
+        self._process = ServerProcess(command, without_config_files(environment))
         self._stop = weakref.finalize(self, self._process.stop)
         try:
             if not self._process.wait_until_ready():
@@ -143,8 +146,8 @@ class Server:
     def request(self, path: str, body: object = None) -> Any:
         """POST `body` as JSON to a route such as "/tokenize", or GET it, and return the JSON.
 
-        An answer of another type comes as text. Raises ValueError if the server refuses the
-        request, and ModelError if it fails or has died.
+        An answer in plain text comes as `str`, and any other as `bytes`. Raises ValueError if the
+        server refuses the request, and ModelError if it fails or has died.
         """
         import http.client  # slow to import, and not needed to start
 
@@ -157,18 +160,19 @@ class Server:
         try:
             connection.request("GET" if data is None else "POST", path, data, headers)
             response = connection.getresponse()
-            text = response.read().decode(errors="replace")
+            content = response.read()
         except (ConnectionError, http.client.HTTPException) as error:
             self._check_running(_DYING_SECONDS)
             raise ModelError(f"The server of {self._path} broke off {path}: {error}") from error
         finally:
             connection.close()
-        is_json = response.headers.get_content_type() == "application/json"
-        answer: Any = json.loads(text) if is_json else text
+        answer = _decoded(content, response.headers.get_content_type())
         if response.status < 400:
             return answer
         headline = f"The server of {self._path} answered {path} with status {response.status}."
-        message = explain(headline, why=answer["error"]["message"] if is_json else text)
+        message = explain(
+            headline, why=answer["error"]["message"] if isinstance(answer, dict) else answer
+        )
         raise ValueError(message) if response.status < 500 else ModelError(message)
 
     def rerank(self, query: str, documents: Iterable[str]) -> list[float]:
@@ -213,6 +217,15 @@ class Server:
         if ending:
             fix = "start a new Server; if memory ran out, with a lower context or parallel"
             raise native_failure(f"The server of {self._path} {ending}.", self._process.errors, fix)
+
+
+def _decoded(content: bytes, content_type: str) -> Any:
+    if content_type == "application/json":
+        return json.loads(content)
+    if content_type.startswith("text/"):
+        with contextlib.suppress(UnicodeDecodeError):
+            return content.decode()
+    return content
 
 
 def _import_openai() -> ModuleType:
