@@ -83,7 +83,9 @@ def rate(model: llama.Model, prompt: int, steps: int) -> float:
 
 def main(path: str, threads: int, report: Path) -> int:
     devices = [device for device in llama.load().devices if device.kind in ("gpu", "igpu")]
-    report.write_text(json.dumps({device.name: device.description for device in devices}))
+    cpu = next(device.description for device in llama.load().devices if device.kind == "cpu")
+    gpus = {device.name: device.description for device in devices}
+    report.write_text(json.dumps({"cpu": cpu, "gpus": gpus}))
     print(f"{'device':<12}{'error':>10}{'prompt tok/s':>15}{'generation tok/s':>19}", flush=True)
     expected, failures = None, 0
     for name in ("CPU", *(device.name for device in devices)):

@@ -51,8 +51,11 @@ class Results:
             partial.write_text(json.dumps(self.kit["evidence"] | fields, indent=2) + "\n")
             partial.replace(path)
 
-    def record_pass(self, devices: list[str]) -> None:
-        parts = self.kit.get("software_devices", ())
+    def record_pass(self, devices: list[str], cpu: str) -> None:
+        """`cpu` is the name of this machine's CPU, which some drivers offer as a device."""
+        parts = [
+            part.replace("{cpu}", cpu.strip()) for part in self.kit.get("software_devices", ())
+        ]
         is_software = any(part.lower() in device.lower() for part in parts for device in devices)
         self.record(level="emulated" if is_software else "run", ran_on=devices, limit=_METHOD)
 
@@ -60,19 +63,19 @@ class Results:
 def check(options: argparse.Namespace, work: Path) -> bool:
     results = Results(options.out)
     try:
-        devices = _run_steps(options, work, results)
+        devices, cpu = _run_steps(options, work, results)
     except (CheckError, OSError, KeyboardInterrupt) as error:
         reason = str(error) or "it was interrupted"
         results.record(limit=f"gpu-check failed: {reason.splitlines()[0]}")
         results.say(f"\nFAIL: {reason}")
         return False
-    results.record_pass(devices)
+    results.record_pass(devices, cpu)
     results.say("\nPASS: every GPU agrees with the CPU")
     return True
 
 
-def _run_steps(options: argparse.Namespace, work: Path, results: Results) -> list[str]:
-    """Returns the descriptions of the devices that passed."""
+def _run_steps(options: argparse.Namespace, work: Path, results: Results) -> tuple[list[str], str]:
+    """Returns the descriptions of the devices that passed, and that of the CPU."""
     deadline = time.monotonic() + options.seconds
     site, model, report = work / "site", work / "model.gguf", work / "devices.json"
     work.mkdir(parents=True, exist_ok=True)
@@ -107,11 +110,11 @@ def _run_steps(options: argparse.Namespace, work: Path, results: Results) -> lis
     step("verifying the files and probing", "no GPU can be used, or a file is damaged", *doctor)
     compare = "lib.gpu_check.compare", model, options.threads, options.width, report
     step("running the model", "a GPU did not compute what the CPU does", *compare)
-    devices: dict[str, str] = json.loads(report.read_bytes())
-    for name in devices:
+    found = json.loads(report.read_bytes())
+    for name in found["gpus"]:
         tools = "lib.gpu_check.tools", model, options.threads, name
         step(f"running the tools on {name}", f"a tool failed on {name}", *tools)
-    return sorted(set(devices.values()))
+    return sorted(set(found["gpus"].values())), found["cpu"]
 
 
 def _unpack(kit: Path, site: Path, results: Results) -> None:

@@ -11,6 +11,7 @@ import pytest
 from lib.gpu_check import CheckError
 from lib.gpu_check import kit as kit_writer
 from llama_build.generate.evidence import Evidence
+from llama_build.smoke.machine import this_machine
 from support.environments import CHECKOUT, run
 from support.fake_modules import rig, vendor_library  # noqa: F401
 from support.gpu_kits import run_kit
@@ -81,6 +82,12 @@ def test_a_kit_runs_alone_on_the_cublas_of_the_machines_python(
     assert (evidence.build_id, evidence.version) == (manifest["build_id"], manifest["version"])
     assert evidence.recipe_id == manifest.get("recipe_id", "")
     assert any(name.startswith("cuda") for name in evidence.toolchain)
+
+    # As the kit of a SYCL module has it, whose driver offers the CPU as a device.
+    settings = json.loads((kit / "kit.json").read_text()) | {"software_devices": ["{cpu}"]}
+    (kit / "kit.json").write_text(json.dumps(settings))
+    fake.has(f"CUDA130|{this_machine().name}")
+    assert check(status=0)[1].level == "emulated"
 
     def failure(*options):
         log, evidence = check(*options, status=1)
