@@ -16,9 +16,14 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, path = self.server, urlsplit(self.path).path
         hub.requests.append((self.command, path))
+        hub.tokens.add(token := self.headers["Authorization"])
         api, files = f"/api/models/{hub.repo}", f"/{hub.repo}/resolve/"
         revision, _, name = path.removeprefix(files).partition("/")
-        if path == f"{api}/refs":
+        if hub.token and token != f"Bearer {hub.token}":
+            self.answer(401, b'{"error": "Invalid credentials"}')
+        elif path.startswith(files) and hub.storage:
+            self.answer(302, b"", {"Location": hub.storage.url + path})
+        elif path == f"{api}/refs":
             branches = [{"name": "main", "targetCommit": hub.commit}]
             self.answer(200, json.dumps({"branches": branches}).encode())
         elif path.startswith(f"{api}/tree/"):
@@ -51,6 +56,8 @@ class Hub(ThreadingHTTPServer):
     def __init__(self, repo, files):
         super().__init__(("127.0.0.1", 0), Handler)
         self.repo, self.files, self.requests = repo, files, []
+        # Set `token` for a private repository, and `storage` to the hub that its files are at.
+        self.token, self.storage, self.tokens = None, None, set()
         self.commit = digest(repo.encode())[:40]
         self.url = f"https://127.0.0.1:{self.server_port}"
 

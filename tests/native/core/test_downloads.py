@@ -3,7 +3,10 @@
 import datetime
 import json
 import os
+import socket
+import subprocess
 from pathlib import Path
+from tempfile import mkdtemp
 
 import gguf
 import pytest
@@ -153,3 +156,47 @@ def test_the_users_certificates_replace_the_systems(reader, hub, tmp_path):
     env = reader.env | {"SSL_CERT_FILE": tmp_path / "own.pem"}
     result = reader.environment.llama("download", "-hf", REPO, prefix=prefix, env=env, status=1)
     assert "verification failed" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("token", "with_library"),
+    [
+        ("hf_" + "a" * 34, False),
+        ("hf_" + "a" * 34, True),
+        ("hf_oauth_a.b-c", True),
+        ("mirror", False),
+    ],
+)
+def test_a_stored_token_goes_to_the_hub_alone(reader, hub, cpu_environment, token, with_library):
+    environment = reader.environment if with_library else cpu_environment
+
+    def download(*words, **options):
+        env = reader.env | options.pop("env", {}) | {"LLAMA_CACHE": mkdtemp(dir=reader.folder)}
+        environment.llama("download", *words, env=env, **options)
+
+    with serving(AUTHORITY.issue_cert("127.0.0.1"), REPO, hub.files) as other:
+        hub.token, hub.storage = token, other
+        download("-hf", REPO, status=1)
+        download("-hf", REPO, "--hf-token", token)
+        (reader.folder / "home").mkdir(exist_ok=True)
+        (reader.folder / "home/token").write_text(f"{token}\n")
+        download("-hf", REPO)
+        download("-mu", f"{hub.url}/{REPO}/resolve/main/{FILE}")
+        download("-mu", f"{other.url}/{REPO}/resolve/main/{FILE}")
+        download("-hf", REPO, env={"MODEL_ENDPOINT": other.url, "HF_TOKEN": token})
+    assert (len(other.downloads), other.tokens) == (5, {None})
+
+
+def test_a_router_does_not_show_its_token_to_clients(cpu_environment, tiny_model, tmp_path):
+    (tmp_path / "tiny.gguf").symlink_to(tiny_model)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [cpu_environment.python, "-m", "llama", "serve", "--models-dir", tmp_path]
+    with subprocess.Popen([*command, "--port", str(port), "--hf-token", "hunter2"]) as router:
+        try:
+            retry = ["--retry", "30", "--retry-delay", "1", "--retry-all-errors", "--noproxy", "*"]
+            models = run("curl", "--fail", *retry, f"http://127.0.0.1:{port}/models").stdout
+        finally:
+            router.terminate()
+    assert '"--model"' in models
+    assert "hunter2" not in models

@@ -9,6 +9,7 @@ from itertools import pairwise
 from llama._model.check.byte_order import check_arguments
 from llama._model.check.endpoints import check_endpoints, check_reachable
 from llama._model.check.threads import default_threads
+from llama._server.hub_token import find_token, take_token_option
 from llama_loader import NativesError
 from llama_loader.internal import Launcher, detect_host, explain
 
@@ -31,6 +32,7 @@ def tool_command(
     def inherited(environ: Mapping[str, str]) -> dict[str, str]:
         return {name: environ[name] for name in environ if not name.startswith(ignored_variables)}
 
+    arguments, token = take_token_option(arguments)
     check_arguments(arguments)
     workers = [] if tool in _WITHOUT_MODEL else _rpc_workers(arguments, inherited(os.environ))
     launcher = Launcher.from_settings(needs_rpc=tool == "rpc-server" or bool(workers))
@@ -45,8 +47,14 @@ def tool_command(
     environment = inherited(launcher.tool_environment())
     # For recipes/patches/0014-default-threads.patch.
     environment["LLAMA_DEFAULT_THREADS"] = str(default_threads())
+    downloads = _downloads_over_https(arguments, environment)
+    if token is None:
+        token = find_token(os.environ, downloads=downloads)
+    environment.pop("HF_TOKEN", None)
+    if token:
+        environment["HF_TOKEN"] = token
     # Only a warning, since the model may be in the cache.
-    if _downloads_over_https(arguments, environment) and (why := _no_https(launcher, environment)):
+    if downloads and (why := _no_https(launcher, environment)):
         warn(why)
     return command, environment
 
