@@ -10,7 +10,7 @@ from llama_build.files import digest_of, files_under
 from llama_build.job import Job
 from llama_build.process import run
 from llama_build.progress import say
-from llama_build.wheel import sbom, signing
+from llama_build.wheel import licenses, sbom, signing
 from llama_build.wheel.compile import SOURCE_DATE_EPOCH, compile_key, compile_wheel, tool_path
 from llama_build.wheel.repair import repair
 from llama_build.wheel.stamp import manifest_of, stamp
@@ -56,7 +56,7 @@ def _cache_folder(job: Job, compiled: Path | None = None) -> Path:
         record_of(compiled).sha256 if compiled else compile_key(job),
         digest_of(here, [here / name for name in _CODE]),
         [manifest_of(job).to_json(), job.settings.licenses, _provided_libraries(job)],
-        [sbom.cache_key(job.project), signing.cache_key()],
+        [sbom.cache_key(job.project), licenses.cache_key(job.project), signing.cache_key()],
     )
     return cache.cache_root() / "wheels" / name
 

@@ -21,7 +21,7 @@ from llama_build.toolchains.conda import Toolchain
 from llama_build.toolchains.downloads import DEBIAN
 
 FILE_NAME = "sboms/natives.cdx.json"
-_COMPONENTS = "recipes/components.toml"
+COMPONENTS = "recipes/components.toml"
 _UPSTREAM = "llama.cpp"
 
 _Json = dict[str, Any]
@@ -48,12 +48,12 @@ class _Package:
 
 def cache_key(project: Project) -> str:
     """What the document depends on, beyond the job."""
-    return cache.key(read_text(Path(__file__)), read_text(project.root / _COMPONENTS))
+    return cache.key(read_text(Path(__file__)), read_text(project.root / COMPONENTS))
 
 
 def write_sbom(job: Job, dist_info: Path) -> None:
     """The job's toolchains must be installed."""
-    components = [{"bom-ref": component["name"], **component} for component in _components(job)]
+    listed = [{"bom-ref": component["name"], **component} for component in components(job)]
     purl = f"pkg:pypi/{job.distribution}@{quote(job.version)}"
     wheel = _library(job.distribution) | {"bom-ref": purl, "version": job.version, "purl": purl}
     wheel["properties"] = _properties(platform=job.row.platform.name, build_id=job.build_id)
@@ -63,15 +63,16 @@ def write_sbom(job: Job, dist_info: Path) -> None:
         "specVersion": "1.6",
         "version": 1,
         "metadata": {"component": wheel, "tools": {"components": [builder]}},
-        "components": components,
-        "dependencies": [{"ref": purl, "dependsOn": [item["bom-ref"] for item in components]}],
+        "components": listed,
+        "dependencies": [{"ref": purl, "dependsOn": [item["bom-ref"] for item in listed]}],
     }
     document["serialNumber"] = uuid.uuid5(uuid.NAMESPACE_URL, json.dumps(document)).urn
     write_text(dist_info / FILE_NAME, json.dumps(document, indent=1) + "\n")
 
 
-def _components(job: Job) -> Iterator[_Json]:
-    details = read_table(job.project.root / _COMPONENTS)
+def components(job: Job) -> Iterator[_Json]:
+    """All that is inside the wheel, with the licences that are known."""
+    details = read_table(job.project.root / COMPONENTS)
     unnoticed = [
         name
         for name in details.data
@@ -94,7 +95,8 @@ def _components(job: Job) -> Iterator[_Json]:
         for package in _packages(toolchain)
         if package.files is None or any(name.endswith((".a", ".lib")) for name in package.files)
     }
-    yield from (archives[name].component(name) for name in sorted(archives) if name not in names)
+    for name in sorted(archives.keys() - set(names)):
+        yield archives[name].component(name) | _license(details.table(name))
 
 
 def _license(detail: Table) -> _Json:

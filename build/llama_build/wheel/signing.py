@@ -1,6 +1,7 @@
-"""Authenticode signatures for the Windows binaries of a wheel, made with osslsigncode."""
+"""Authenticode signatures for the Windows binaries of a wheel: by a command, or from a key file."""
 
 import os
+import shlex
 import shutil
 import tempfile
 from pathlib import Path
@@ -11,15 +12,22 @@ from llama_build.files import files_under, read_text, replacing
 from llama_build.process import run
 
 PREFIX = "LLAMA_BUILD_SIGN_"
-# The switch: a PEM file with the public certificate and its chain.
+# Either of these two switches signing on, and the command comes first.
+COMMAND = f"{PREFIX}COMMAND"
+# A PEM file with the public certificate and its chain.
 CERTIFICATE = f"{PREFIX}CERTIFICATE"
 _KEY = f"{PREFIX}KEY"
 _PASSWORD = f"{PREFIX}PASSWORD"
 _TIMESTAMP = f"{PREFIX}TIMESTAMP"
+# Where the command runs. `variables` sets it, so that relative paths keep their meaning.
+_FOLDER = f"{PREFIX}FOLDER"
 
 
 def cache_key() -> str:
-    """Empty while signing is off. Only what is public enters it."""
+    """Empty while signing is off. Raises for a setting that cannot work. No secret enters it."""
+    if _setting(COMMAND):
+        _user_command()
+        return cache.key(_setting(COMMAND))
     if not _setting(CERTIFICATE):
         return ""
     text = read_text(_file(CERTIFICATE))
@@ -36,33 +44,81 @@ def variables() -> dict[str, str]:
     if not cache_key():
         return {}
     given = {name: text for name, text in os.environ.items() if name.startswith(PREFIX)}
+    if _setting(COMMAND):
+        return given | {_FOLDER: str(_folder())}
     return given | {name: str(_file(name)) for name in (CERTIFICATE, _KEY)}
 
 
 def sign(folder: Path) -> None:
-    """Sign every PE file under `folder` in place, if the switch is set."""
+    """Sign every PE file under `folder` in place, if signing is on."""
     binaries = list(filter(_is_pe, files_under(folder))) if cache_key() else []
     if not binaries:
         return
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        command = _user_command() if _setting(COMMAND) else _osslsigncode(scratch / "password")
+        for number, path in enumerate(binaries):
+            _sign_file(command, path, scratch / str(number))
+
+
+def _sign_file(command: list[str], path: Path, scratch: Path) -> None:
+    """The command gets a copy, under the same name: signers tell a file's kind by its suffix."""
+    (scratch / "out").mkdir(parents=True)
+    copy, out = scratch / path.name, scratch / "out" / path.name
+    shutil.copyfile(path, copy)
+    words = [word.replace("{file}", str(copy)).replace("{out}", str(out)) for word in command]
+    run(f"signing {path.name}", words, cwd=_folder())
+    signed = out if out.exists() else copy
+    if signed.read_bytes() == path.read_bytes():
+        raise BuildError(
+            f"{COMMAND} succeeded, and did not sign {path.name}\n"
+            "  fix: have it sign {file} in place, or write the signed file to {out}"
+        )
+    with replacing(path) as new:
+        shutil.copyfile(signed, new)
+        shutil.copymode(path, new)
+
+
+def _user_command() -> list[str]:
+    """Its words. Quotes group them, and a backslash is no escape, for the sake of Windows paths."""
+    lexer = shlex.shlex(_setting(COMMAND), posix=True)
+    lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""
+    try:
+        program, *arguments = lexer
+    except ValueError:
+        raise BuildError(f"{COMMAND} has a quote that is not closed") from None
+    if not any("{file}" in word for word in arguments):
+        raise BuildError(
+            f"{COMMAND} does not say which file to sign\n"
+            "  fix: write {file} for its path, as in: signtool sign /a /fd sha256 {file}"
+        )
+    found = shutil.which(str(_folder() / program) if os.path.dirname(program) else program)
+    if not found:
+        raise BuildError(
+            f"{COMMAND} starts with {program}, which is not a program\n"
+            "  fix: install it, or give its whole path, in quotes if that has a space"
+        )
+    return [found, *arguments]
+
+
+def _osslsigncode(password: Path) -> list[str]:
+    """The command for a key file. It writes `password`, since every user sees a command line."""
     tool = shutil.which("osslsigncode")
     if not tool:
         raise BuildError(
             f"{CERTIFICATE} asks for signatures, and osslsigncode is not on PATH\n"
             "  fix: install it (Debian: osslsigncode), or unset the variable"
         )
-    command: list[str | Path] = [tool, "sign", "-h", "sha256"]
-    command += ["-certs", _file(CERTIFICATE), "-key", _file(_KEY)]
+    password.write_bytes(os.fsencode(os.environ.get(_PASSWORD) or "none"))
+    command = [tool, "sign", "-h", "sha256", "-readpass", str(password)]
+    command += ["-certs", str(_file(CERTIFICATE)), "-key", str(_file(_KEY))]
     if server := _setting(_TIMESTAMP):
         command += ["-ts", server]
-    with tempfile.TemporaryDirectory() as private:
-        # Through a file, since every user of the machine can read a command line.
-        password = Path(private, "password")
-        password.write_bytes(os.fsencode(os.environ.get(_PASSWORD) or "none"))
-        for path in binaries:
-            with replacing(path) as signed:
-                files: list[str | Path] = ["-readpass", password, "-in", path, "-out", signed]
-                run(f"signing {path.name}", [*command, *files])
-                shutil.copymode(path, signed)
+    return [*command, "-in", "{file}", "-out", "{out}"]
+
+
+def _folder() -> Path:
+    return Path(_setting(_FOLDER)).absolute()
 
 
 def _setting(name: str) -> str:

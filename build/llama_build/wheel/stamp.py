@@ -5,8 +5,7 @@ from pathlib import Path
 from llama_build.files import files_under
 from llama_build.job import Job
 from llama_build.wheel import elf, sbom
-from llama_build.wheel.compile import expand
-from llama_build.wheel.licenses import notice
+from llama_build.wheel.licenses import write_licenses
 from llama_loader.internal import FILE_NAME, Manifest, record_of
 
 
@@ -19,11 +18,7 @@ def stamp(job: Job, root: Path) -> None:
         for path in filter(elf.is_elf, files_under(folder)):
             elf.prefer_own_folder(path)
             elf.require_exact_version(path, job.symbol_version)
-    (folder / "licenses").mkdir()
-    for name, origin in expand(job, job.settings.licenses, {"source": job.source.tree}).items():
-        (folder / "licenses" / f"{name}.txt").write_bytes(notice(Path(origin)).encode())
-    if job.page:
-        (folder / "licenses/chat-page.txt").write_bytes(job.page.notices())
+    write_licenses(job, folder, dist_info)
     (folder / FILE_NAME).write_bytes(manifest_of(job, folder).to_json().encode())
     sbom.write_sbom(job, dist_info)
     # The wheel records modes, which would otherwise follow the umask.

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import shutil
 import zipfile
 
@@ -104,7 +105,8 @@ def test_a_native_wheel_has_a_valid_sbom_that_covers_its_notices(wheels, name):
         notices = {p.partition("/licenses/")[2] for p in archive.namelist() if p.endswith(".txt")}
     assert JsonStrictValidator(SchemaVersion.V1_6).validate_str(text) is None
     assert "llama.cpp.txt" in notices
-    assert notices - {""} <= {f"{item['name']}.txt" for item in json.loads(text)["components"]}
+    for name in (notice.removesuffix(".txt") for notice in notices - {""}):
+        assert f'"name": "{name}"' in text or re.search(f'"expression": .*{re.escape(name)}', text)
 
 
 def add(step, previous, *options, row="linux-x86_64/vulkan"):

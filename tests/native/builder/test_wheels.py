@@ -9,6 +9,7 @@ import zipfile
 
 import pytest
 from elftools.elf.elffile import ELFFile
+from packaging.metadata import Metadata
 
 from llama_build.cache import cache_root
 from llama_build.wheel.elf import is_elf
@@ -112,10 +113,41 @@ def test_the_libraries_and_the_tool_report_upstreams_commit(cpu_environment):
     assert commit in cpu_environment.llama("version").stdout
 
 
-@pytest.mark.parametrize("name", ["llama", "llama_natives_cpu", "llama_natives_vulkan"])
-def test_every_wheel_states_our_licence_and_holds_its_text(wheels, name):
+# Words of each licence's own terms, which a mere mention of it lacks.
+TERMS = {
+    "Apache-2.0": "Grant of Patent License",
+    "BSD-2-Clause": "Redistributions in binary form must reproduce",
+    "BSD-3-Clause": "may be used to endorse or promote",
+    "GCC-exception-3.1": "Eligible Compilation Process",
+    "GPL-3.0-or-later": "Conveying Non-Source Forms",
+    "ISC": "Permission to use, copy, modify, and/or distribute",
+    "LicenseRef-Public-Domain": "placed them in the public domain",
+    "MIT": "Permission is hereby granted, free of charge",
+    "MIT-0": "Permission is hereby granted, free of charge",
+    "MPL-2.0": "Distribution of Executable Form",
+    "OFL-1.1": "Reserved Font Name",
+    "Unlicense": "free and unencumbered software",
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("llama", {"MIT"}),
+        ("llama_natives_cpu", TERMS.keys()),
+        ("llama_natives_vulkan", {"MIT", "Apache-2.0", "GPL-3.0-or-later", "GCC-exception-3.1"}),
+    ],
+)
+def test_every_wheel_states_the_licences_of_its_contents_and_holds_their_terms(
+    wheels, name, expected
+):
     (wheel,) = wheels.glob(f"{name}-1.0.0-*.whl")
     info = zipfile.Path(wheel, f"{name}-1.0.0.dist-info/")
-    metadata = email.message_from_bytes((info / "METADATA").read_bytes())
-    assert (metadata["License-Expression"], metadata["License-File"]) == ("MIT", "LICENSE")
-    assert (info / "licenses/LICENSE").read_bytes() == (CHECKOUT / "LICENSE").read_bytes()
+    metadata = Metadata.from_email((info / "METADATA").read_bytes())
+    named = set(re.findall(r"[\w.-]+", metadata.license_expression)) - {"AND", "OR", "WITH"}
+    assert named == expected
+    files = [(info / "licenses" / file).read_bytes().decode() for file in metadata.license_files]
+    assert (CHECKOUT / "LICENSE").read_text() in files
+    text = " ".join(" ".join(files).split())
+    assert "The ggml authors" in text
+    assert [licence for licence in named if TERMS[licence] not in text] == []

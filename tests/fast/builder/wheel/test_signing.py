@@ -45,7 +45,8 @@ def folder(tmp_path, identity, monkeypatch):
     monkeypatch.setenv("LLAMA_BUILD_SIGN_CERTIFICATE", str(identity[0]))
     monkeypatch.setenv("LLAMA_BUILD_SIGN_KEY", str(identity[1]))
     monkeypatch.setenv("LLAMA_BUILD_SIGN_PASSWORD", PASSWORD)
-    monkeypatch.delenv("LLAMA_BUILD_SIGN_TIMESTAMP", raising=False)
+    for name in ("COMMAND", "TIMESTAMP"):
+        monkeypatch.delenv(f"LLAMA_BUILD_SIGN_{name}", raising=False)
     folder = tmp_path / "llama_natives_cpu"
     folder.mkdir()
     for name in ("llama.exe", "ggml.dll"):
@@ -144,3 +145,53 @@ def test_a_missing_osslsigncode_is_named(folder, monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(BuildError, match="osslsigncode is not on PATH"):
         signing.sign(folder)
+
+
+@pytest.mark.parametrize(
+    ("last_line", "files"),
+    [('mv "$1.signed" "$1"', "{file}"), ('mv "$1.signed" "$2"', "{file} {out}")],
+)
+def test_a_command_signs_with_a_key_that_the_builder_never_sees(
+    folder, identity, tmp_path, monkeypatch, last_line, files
+):
+    signer = tmp_path / "my tools" / "sign\\#1"
+    signer.parent.mkdir()
+    signer.write_text(
+        f"#!/bin/sh -e\nosslsigncode sign -certs {identity[0]} -key {identity[1]} "
+        f'-pass "$LLAMA_BUILD_SIGN_SECRET" -in "$1" -out "$1.signed"\n{last_line}\n'
+    )
+    signer.chmod(0o755)
+    for name in ("CERTIFICATE", "KEY", "PASSWORD"):
+        monkeypatch.delenv(f"LLAMA_BUILD_SIGN_{name}")
+    monkeypatch.setenv("LLAMA_BUILD_SIGN_SECRET", PASSWORD)
+    monkeypatch.setenv("LLAMA_BUILD_SIGN_COMMAND", f'"my tools/{signer.name}" {files}')
+    # As cibuildwheel does, which repairs and signs in another folder.
+    monkeypatch.chdir(tmp_path)
+    for name, value in signing.variables().items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(folder)
+    signing.sign(folder)
+    assert verifies(folder / "ggml.dll", identity[0])
+    assert verifies(folder / "llama.exe", identity[0])
+    assert sorted(contents(folder)) == ["ggml.dll", "llama.exe", "notes.txt"]
+
+
+@pytest.mark.parametrize(
+    ("command", "refusal", "before_the_compile"),
+    [
+        ("true hunter2", "does not say which file", True),
+        ("true 'hunter2 {file}", "a quote that is not closed", True),
+        ("no-such-signer hunter2 {file}", "no-such-signer, which is not a program", True),
+        ("true hunter2 {file}", "did not sign ggml.dll", False),
+        ("sh -c 'echo > $1; echo no token; false' hunter2 {file}", "failed:\n  no token", False),
+    ],
+)
+def test_a_command_that_does_not_sign_fails_and_touches_nothing(
+    folder, monkeypatch, command, refusal, before_the_compile
+):
+    monkeypatch.setenv("LLAMA_BUILD_SIGN_COMMAND", command)
+    before = contents(folder)
+    with pytest.raises(BuildError, match=refusal) as caught:
+        signing.cache_key() if before_the_compile else signing.sign(folder)
+    assert "hunter2" not in str(caught.value)
+    assert contents(folder) == before
