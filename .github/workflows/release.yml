@@ -1,5 +1,6 @@
 # A tag vVERSION is built and published. Started by hand, this builds and checks, and publishes
 # nothing, unless it is started on a published tag with rows to add.
+# Any job can be run again. Once the release is out, that only finishes the index and PyPI.
 # docs/contributing/releasing.md explains each job and switch.
 name: Release
 
@@ -37,6 +38,7 @@ jobs:
     permissions:
       contents: read
     outputs:
+      published: ${{ steps.listing.outputs.published }}
       rows: ${{ steps.matrix.outputs.rows }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -52,36 +54,44 @@ jobs:
         run: bash .github/fetch-listing.sh
         env:
           GH_TOKEN: ${{ github.token }}
-      - run: llama-build release start --tag "$TAG" --add "$ADD" ${PREVIOUS:+--previous=wheels.json}
+      - if: steps.listing.outputs.published != 'true'
+        run: llama-build release start --tag "$TAG" --add "$ADD" ${PREVIOUS:+--previous=wheels.json}
         env:
           PREVIOUS: ${{ steps.listing.outputs.release }}
           TAG: ${{ env.PUBLISH == 'true' && github.ref_name || '' }}
       - id: matrix
         run: llama-build release rows --add "$ADD" --json | jq -r '"rows=\(tojson)"' >> "$GITHUB_OUTPUT"
-      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      - if: steps.listing.outputs.published != 'true'
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: built-core
           path: dist/*.whl
-      - if: env.ADD == ''
+          overwrite: true
+      - if: env.ADD == '' && steps.listing.outputs.published != 'true'
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: built-source
           path: dist/*.tar.gz
-      - run: llama-build chat-page --out chat-page
-      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+          overwrite: true
+      - if: steps.listing.outputs.published != 'true'
+        run: llama-build chat-page --out chat-page
+      - if: steps.listing.outputs.published != 'true'
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: chat-page
           path: chat-page
+          overwrite: true
 
   build:
     name: Build ${{ matrix.backend }} for ${{ matrix.platform }}
     needs: start
+    if: needs.start.outputs.published != 'true'
     runs-on: ${{ matrix.runner }}
     # The most that a hosted runner allows.
     timeout-minutes: 360
     continue-on-error: ${{ matrix.release == 'optional' }}
-    # The key is a secret of this environment, which no other job enters.
-    environment: ${{ vars.AUTHENTICODE_CERTIFICATE != '' && startsWith(matrix.platform, 'windows') && 'signing' || '' }}
+    # The key, or the way to it, is a secret of this environment, which no other job enters.
+    environment: ${{ (vars.AUTHENTICODE_COMMAND || vars.AUTHENTICODE_CERTIFICATE) != '' && startsWith(matrix.platform, 'windows') && 'signing' || '' }}
     permissions:
       contents: read
     strategy:
@@ -91,7 +101,7 @@ jobs:
     env:
       BACKEND: ${{ matrix.backend }}
       PLATFORM: ${{ matrix.platform }}
-      SIGN: ${{ vars.AUTHENTICODE_CERTIFICATE != '' && startsWith(matrix.platform, 'windows') }}
+      SIGN: ${{ (vars.AUTHENTICODE_COMMAND || vars.AUTHENTICODE_CERTIFICATE) != '' && startsWith(matrix.platform, 'windows') }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -105,8 +115,8 @@ jobs:
         with:
           name: chat-page
           path: ${{ runner.temp }}/chat-page
-      - name: Prepare signing
-        if: env.SIGN == 'true'
+      - name: Prepare signing with a key file
+        if: env.SIGN == 'true' && vars.AUTHENTICODE_COMMAND == ''
         run: bash .github/prepare-signing.sh
         env:
           CERTIFICATE: ${{ vars.AUTHENTICODE_CERTIFICATE }}
@@ -120,12 +130,15 @@ jobs:
           LLAMA_BUILD_CACHE: ${{ runner.temp }}/c
           LLAMA_BUILD_CHAT_PAGE: ${{ runner.temp }}/chat-page
           LLAMA_BUILD_SIGN_CERTIFICATE: ${{ env.SIGN == 'true' && format('{0}/certificate.pem', runner.temp) || '' }}
+          LLAMA_BUILD_SIGN_COMMAND: ${{ env.SIGN == 'true' && vars.AUTHENTICODE_COMMAND || '' }}
           LLAMA_BUILD_SIGN_KEY: ${{ runner.temp }}/key.pem
+          LLAMA_BUILD_SIGN_SECRET: ${{ env.SIGN == 'true' && secrets.AUTHENTICODE_SECRET || '' }}
           LLAMA_BUILD_SIGN_TIMESTAMP: ${{ vars.AUTHENTICODE_TIMESTAMP }}
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: built-natives-${{ matrix.platform }}-${{ matrix.backend }}
           path: dist/*.whl
+          overwrite: true
       - if: failure()
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
@@ -140,7 +153,7 @@ jobs:
   smoke:
     name: Smoke ${{ matrix.backend }} on ${{ matrix.platform }}
     needs: [start, build]
-    if: ${{ !cancelled() && needs.start.result == 'success' }}
+    if: ${{ !cancelled() && needs.start.result == 'success' && needs.start.outputs.published != 'true' }}
     runs-on: ${{ matrix.smoke_runner }}
     timeout-minutes: 90
     continue-on-error: ${{ matrix.release == 'optional' }}
@@ -172,10 +185,12 @@ jobs:
         with:
           name: passed-${{ matrix.platform }}-${{ matrix.backend }}
           path: passed/*.json
+          overwrite: true
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: evidence-${{ matrix.platform }}-${{ matrix.backend }}
           path: docs/evidence/${{ matrix.platform }}.${{ matrix.backend }}.json
+          overwrite: true
 
   assemble:
     name: Choose the rows, audit them, write the index
@@ -187,6 +202,7 @@ jobs:
       contents: read
     outputs:
       previous: ${{ steps.listing.outputs.release }}
+      published: ${{ steps.listing.outputs.published }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -195,30 +211,34 @@ jobs:
         with:
           python-version: "3.12"
       - run: bash .github/install.sh
-      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
-        with:
-          pattern: built-*
-          merge-multiple: true
-          path: dist
-      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
-        with:
-          pattern: passed-*
-          merge-multiple: true
-          path: passed
       - id: listing
         if: env.PUBLISH == 'true'
         run: bash .github/fetch-listing.sh
         env:
           GH_TOKEN: ${{ github.token }}
-      - env:
+      - if: steps.listing.outputs.published != 'true'
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: built-*
+          merge-multiple: true
+          path: dist
+      - if: steps.listing.outputs.published != 'true'
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: passed-*
+          merge-multiple: true
+          path: passed
+      - if: steps.listing.outputs.published != 'true'
+        env:
           ASSETS: ${{ github.server_url }}/${{ github.repository }}/releases/download/${{ env.RELEASE }}
           PREVIOUS: ${{ steps.listing.outputs.release }}
-          SIGNED: ${{ vars.AUTHENTICODE_CERTIFICATE }}
+          SIGNED: ${{ vars.AUTHENTICODE_COMMAND || vars.AUTHENTICODE_CERTIFICATE }}
         run: >-
           llama-build release assemble --add "$ADD" --wheels dist --passed passed --out staged
           --url "$INDEX_URL" --base-url "$ASSETS" --link-dependencies --summary "$GITHUB_STEP_SUMMARY"
           ${PREVIOUS:+--previous=wheels.json} ${SIGNED:+--signed}
-      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      - if: steps.listing.outputs.published != 'true'
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: staged
           path: |
@@ -227,11 +247,11 @@ jobs:
           compression-level: 0
           overwrite: true
 
-  # The jobs that may write check nothing out, and run none of the project's code.
+  # The jobs that may write install nothing, and run none of the builder's code.
   attest:
     name: Attest
     needs: assemble
-    if: ${{ !cancelled() && needs.assemble.result == 'success' && (github.event_name == 'push' || inputs.add != '') }}
+    if: ${{ !cancelled() && needs.assemble.result == 'success' && needs.assemble.outputs.published != 'true' && (github.event_name == 'push' || inputs.add != '') }}
     runs-on: ubuntu-24.04
     timeout-minutes: 20
     permissions:
@@ -253,76 +273,68 @@ jobs:
     needs: [assemble, attest]
     if: ${{ !cancelled() && needs.attest.result == 'success' }}
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    # Long enough to wait out an hourly rate limit.
+    timeout-minutes: 120
     environment: release
     permissions:
       contents: write # creates the release
-    outputs:
-      listing: ${{ steps.create.outputs.listing }}
-    env:
-      GH_REPO: ${{ github.repository }}
-      GH_TOKEN: ${{ github.token }}
     steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+          sparse-checkout: .github
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           name: staged
-      - name: Refuse an index that would forget a later release
+          path: staged
+      - run: python3 -I .github/publish.py staged
         env:
+          GH_TOKEN: ${{ github.token }}
           PREVIOUS: ${{ needs.assemble.outputs.previous }}
-        run: |
-          newest=$(gh release list --exclude-drafts --limit 1000 --json tagName,publishedAt --jq "$NEWEST")
-          if [ "$newest" != "$PREVIOUS" ]; then
-            echo "::error::$newest was published after this index was written. Run the job assemble again."
-            exit 1
-          fi
-      # gh keeps the release a draft until every file is there.
-      - id: create
-        run: |
-          options=(--verify-tag --generate-notes)
-          [ -z "$ADD" ] || options=(--target "$GITHUB_SHA" --latest=false --title "Rows added to $GITHUB_REF_NAME")
-          gh release create "$RELEASE" "${options[@]}" --notes-file notes.md assets/*/*
-          echo "listing=$(sha256sum < assets/1-other/wheels.json)" >> "$GITHUB_OUTPUT"
 
+  # These take their files from the release: what a repeated run has built may differ from it.
   index:
     name: Publish the index
-    needs: publish
-    if: ${{ !cancelled() && needs.publish.result == 'success' }}
+    needs: [assemble, publish]
+    if: ${{ !cancelled() && (needs.publish.result == 'success' || needs.assemble.outputs.published == 'true') }}
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     permissions:
       actions: write # starts index.yml
+      contents: read
+    env:
+      GH_REPO: ${{ github.repository }}
+      GH_TOKEN: ${{ github.token }}
     steps:
-      - run: gh workflow run index.yml --repo "$GITHUB_REPOSITORY"
-        env:
-          GH_TOKEN: ${{ github.token }}
+      - run: gh workflow run index.yml
       - name: Wait until the index lists this release
-        env:
-          LISTING: ${{ needs.publish.outputs.listing }}
         run: |
+          newest=$(gh release list --exclude-drafts --limit 1000 --json tagName,publishedAt --jq "$NEWEST")
+          gh release download "$newest" --pattern wheels.json
           for _ in {1..80}; do
-            [ "$(curl --silent --location "${INDEX_URL%/}/wheels.json" | sha256sum)" != "$LISTING" ] || exit 0
+            if curl --silent --location "${INDEX_URL%/}/wheels.json" | cmp --silent - wheels.json; then exit 0; fi
             sleep 15
           done
-          echo "::error::$INDEX_URL does not serve this release. See the run of index.yml, and start that again."
+          echo "::error::$INDEX_URL does not serve this release. See the run of index.yml, then run this job again."
           exit 1
 
   pypi-natives:
     name: Publish the natives to PyPI
-    needs: publish
-    if: ${{ !cancelled() && needs.publish.result == 'success' && vars.PUBLISH_TO_PYPI == 'true' }}
+    needs: [assemble, publish]
+    if: ${{ !cancelled() && (needs.publish.result == 'success' || needs.assemble.outputs.published == 'true') && vars.PUBLISH_TO_PYPI == 'true' }}
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     environment: pypi
     permissions:
+      contents: read
       id-token: write # trusted publishing
     steps:
-      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
-        with:
-          name: staged
-      - run: rm assets/2-natives/*.metadata
+      - run: gh release download "$RELEASE" --pattern '*_natives_*.whl' --dir dist
+        env:
+          GH_REPO: ${{ github.repository }}
+          GH_TOKEN: ${{ github.token }}
       - uses: pypa/gh-action-pypi-publish@dc37677b2e1c63e2034f94d8a5b11f265b73ba33 # v1.14.2
         with:
-          packages-dir: assets/2-natives
           # So that the job can run again after a partial upload.
           skip-existing: true
 
@@ -334,10 +346,17 @@ jobs:
     timeout-minutes: 20
     environment: pypi
     permissions:
+      contents: read
       id-token: write # trusted publishing
     steps:
-      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
-        with:
-          name: built-core
-          path: dist
+      # The release also hosts the core's dependencies. SHA256SUMS lists only what is ours.
+      - run: |
+          gh release download "$RELEASE" --pattern SHA256SUMS
+          core=$(grep --only-matching '[^ ]*-any\.whl$' SHA256SUMS)
+          gh release download "$RELEASE" --pattern "$core" --dir dist
+        env:
+          GH_REPO: ${{ github.repository }}
+          GH_TOKEN: ${{ github.token }}
       - uses: pypa/gh-action-pypi-publish@dc37677b2e1c63e2034f94d8a5b11f265b73ba33 # v1.14.2
+        with:
+          skip-existing: true

@@ -136,7 +136,9 @@ def _environments(
     entered_from = {"github-pages": ("branch", branch), "release": tag}
     if variables.get("PUBLISH_TO_PYPI") == "true":
         entered_from["pypi"] = tag
-    if variables.get("AUTHENTICODE_CERTIFICATE"):
+    if variables.get("AUTHENTICODE_COMMAND"):
+        entered_from["signing"] = tag
+    elif variables.get("AUTHENTICODE_CERTIFICATE"):
         entered_from["signing"] = tag
         paths = (
             "environments/signing/secrets/AUTHENTICODE_KEY",
@@ -172,13 +174,14 @@ def _runners(plan: Plan, repository: Repository) -> Iterator[Finding]:
 
 def _releases(plan: Plan, repository: Repository) -> Iterator[Finding]:
     tag, releases = f"v{plan.version}", repository.items("releases")
-    if any(release["tag_name"] == tag for release in releases):
+    # A draft stops nothing: the workflow goes on with it.
+    published = [release for release in releases if not release["draft"]]
+    if any(release["tag_name"] == tag for release in published):
         fix = "change the version in pyproject.toml, and run `llama-build matrix --write`"
         yield Finding(f"there is already a release {tag}", fix)
     elif repository.get(f"git/ref/tags/{quote(tag)}"):
         fix = f"run its workflow again, or delete it first: git push --delete origin {tag}"
         yield Finding(f"the tag {tag} is already there, so pushing it starts nothing", fix)
-    published = [release for release in releases if not release["draft"]]
     newest = max(published, key=lambda release: release["published_at"], default=None)
     if newest and FILE_NAME not in (asset["name"] for asset in newest["assets"]):
         name = newest["tag_name"]

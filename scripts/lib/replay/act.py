@@ -9,9 +9,10 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from lib.replay import hosted
+from lib.replay import gh, hosted
 from lib.replay.repository import git
 from llama_build.cache import cache_root
 from llama_build.matrix.recipes import read_recipes
@@ -36,10 +37,10 @@ def program() -> Path:
 
 
 def write_stand_ins(state: Path) -> None:
-    """A composite action for each hosted one, and a `gh`, which all call hosted.py."""
+    """A composite action for each hosted one, which calls hosted.py, and a `gh`."""
     command = shlex.join([sys.executable, "-I", hosted.__file__])
     for name, (_, inputs) in hosted.ACTIONS.items():
-        step = {"run": f"{command} action {name}", "shell": "bash"}
+        step = {"run": f"{command} {name}", "shell": "bash"}
         action = {
             "inputs": {key: {"default": ""} for key in inputs},
             "runs": {
@@ -51,8 +52,7 @@ def write_stand_ins(state: Path) -> None:
         (state / "actions" / name / "action.yml").write_text(json.dumps(action))
     for name in ("bin", "dispatched", "logs", "releases", "served"):
         (state / name).mkdir()
-    (state / "bin/gh").write_text(f'#!/bin/sh\nexec {command} gh "$@"\n')
-    (state / "bin/gh").chmod(0o755)
+    gh.write_program(state / "bin")
 
 
 def user_environment() -> dict[str, str]:
@@ -72,32 +72,60 @@ def user_environment() -> dict[str, str]:
     }
 
 
-def run_release(tag: str, runner: Mapping[str, str], add: str = "") -> str:
-    """Run release.yml on `tag`, and what it dispatches. `runner` is added to the jobs' variables.
+@dataclass
+class Run:
+    """One run of a workflow on `ref`. Its attempts share its number and its artifacts."""
 
-    Returns the log. act's status would not tell an optional row's failure from another.
-    """
-    event = "workflow_dispatch" if add else "push"
-    with ThreadPoolExecutor() as pool:
-        release = pool.submit(_act, "release.yml", event, f"refs/tags/{tag}", runner, add)
-        while not wait([release], timeout=1).done:
-            for request in hosted.state("dispatched").iterdir():
-                request.unlink()
-                _act(request.name, "workflow_dispatch", "refs/heads/main", {}, "")
-    return release.result()
+    workflow: str
+    ref: str
+    add: str = ""
+    number: int = field(default_factory=lambda: next(_NUMBERS))
+    # Of each attempt. act's status would not tell an optional row's failure from another.
+    logs: list[str] = field(default_factory=list)
+
+    def attempt(self, runner: Mapping[str, str], *, keep_start: bool = False) -> str:
+        """Run the jobs, and what they dispatch. `runner` is added to their variables.
+
+        `keep_start` is "Re-run failed jobs" after an optional row has failed: GitHub then keeps
+        the outputs of `start`, and repeats that row and every later job. Returns the log.
+        """
+        with ThreadPoolExecutor() as pool:
+            running = pool.submit(_act, self, runner, keep_start)
+            while not wait([running], timeout=1).done:
+                for request in hosted.state("dispatched").iterdir():
+                    request.unlink()
+                    _act(Run(request.name, "refs/heads/main"), {}, keep_start=False)
+        self.logs.append(running.result())
+        return self.logs[-1]
 
 
-def _act(workflow: str, event: str, ref: str, runner: Mapping[str, str], add: str) -> str:
-    number, sha = str(next(_NUMBERS)), git("rev-parse", ref)
-    folder = hosted.state("runs", number)
+def release_run(tag: str, add: str = "") -> Run:
+    return Run("release.yml", f"refs/tags/{tag}", add)
+
+
+def _with_start_done(workflow: str, log: str) -> str:
+    """act cannot repeat some of a run's jobs, so `start` becomes a job that only has its output."""
+    (rows,) = re.findall(r"::set-output:: rows=(.*)", log)
+    job = {"runs-on": "ubuntu-24.04", "outputs": {"rows": rows}, "steps": [{"run": "true"}]}
+    return re.sub(
+        r"(?ms)^  start:\n.*?(?=^  \S)", lambda _: f"  start: {json.dumps(job)}\n", workflow
+    )
+
+
+def _act(run: Run, runner: Mapping[str, str], keep_start: bool) -> str:
+    workflow, ref, sha = run.workflow, run.ref, git("rev-parse", run.ref)
+    event = "push" if ref.startswith("refs/tags/") and not run.add else "workflow_dispatch"
+    number, attempt = str(run.number), str(len(run.logs) + 1)
+    folder = hosted.state("runs", f"{number}.{attempt}")
     git("worktree", "add", "--quiet", "--detach", str(folder / "source"), sha)
     owner, name = hosted.REPOSITORY.split("/")
-    payload = {"ref": ref, "repository": {"name": name}, "inputs": {"add": add}}
+    payload = {"ref": ref, "repository": {"name": name}, "inputs": {"add": run.add}}
     (folder / "event.json").write_text(json.dumps(payload))
     variables = {
         "GITHUB_REF": ref,
         "GITHUB_REPOSITORY": hosted.REPOSITORY,
         "GITHUB_REPOSITORY_OWNER": owner,
+        "GITHUB_RUN_ATTEMPT": attempt,
         "GITHUB_RUN_ID": number,
         "GITHUB_RUN_NUMBER": number,
         "GITHUB_SERVER_URL": GITHUB,
@@ -109,6 +137,8 @@ def _act(workflow: str, event: str, ref: str, runner: Mapping[str, str], add: st
         **runner,
     }
     path = folder / "source/.github/workflows" / workflow
+    if keep_start:
+        path.write_text(_with_start_done(path.read_text(), run.logs[0]))
     actions = set(re.findall(r"uses: ((\S+)@\S+)", path.read_text()))
     command = [
         *(str(program()), event, f"--workflows={path}", f"--eventpath={folder / 'event.json'}"),
@@ -127,7 +157,7 @@ def _act(workflow: str, event: str, ref: str, runner: Mapping[str, str], add: st
         # Not the user's settings for act.
         "XDG_CONFIG_HOME": str(folder),
     }
-    log = hosted.state("logs", f"{number}-{Path(ref).name}-{Path(workflow).stem}.log")
+    log = hosted.state("logs", f"{folder.name}-{Path(ref).name}-{Path(workflow).stem}.log")
     with log.open("w") as file:
         subprocess.call(command, cwd=folder / "source", env=environment, stdout=file, stderr=file)
     return log.read_text()

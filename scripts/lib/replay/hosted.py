@@ -1,12 +1,10 @@
-"""Stand-ins for GitHub's actions and for `gh`, over a folder that a loopback server serves.
+"""Stand-ins for GitHub's actions, over a folder that a loopback server serves.
 
-    python hosted.py action NAME      with the action's inputs as JSON in $INPUTS
-    python hosted.py gh ARGUMENTS...
+    python hosted.py NAME      with the action's inputs as JSON in $INPUTS
 
 Standard library only, since a job runs it before it has installed anything.
 """
 
-import argparse
 import glob
 import json
 import os
@@ -16,8 +14,7 @@ import subprocess
 import sys
 import sysconfig
 import venv
-from collections.abc import Callable, Sequence
-from datetime import datetime, timezone
+from collections.abc import Callable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -60,6 +57,9 @@ def upload_artifact(inputs: Inputs) -> None:
     if not found:
         return
     roots = [p.parent if p.is_file() else re.sub(r"[^/]*\*.*", "", str(p)) for p in patterns]
+    if inputs["overwrite"] == "true":
+        shutil.rmtree(artifact(inputs["name"]), ignore_errors=True)
+    # An artifact belongs to the run, so a job that is run again finds its name taken.
     artifact(inputs["name"]).mkdir(parents=True)
     for path in found:
         target = artifact(inputs["name"]) / path.relative_to(os.path.commonpath(roots))
@@ -102,7 +102,12 @@ def deploy_pages(_: Inputs) -> None:
 def publish_to_pypi(inputs: Inputs) -> None:
     state("pypi").mkdir(exist_ok=True)
     for path in Path(inputs["packages-dir"] or "dist").iterdir():
-        state("pypi", path.name).touch(exist_ok=False)
+        if not state("pypi", path.name).exists():
+            shutil.copy(path, state("pypi"))
+        elif inputs["skip-existing"] != "true":
+            sys.exit(f"400 File already exists: {path.name}")
+        if os.environ.get("PYPI_DROPS_CONNECTION"):
+            sys.exit(f"The connection dropped after {path.name} was sent.")
 
 
 # Each with the inputs that it reads.
@@ -112,51 +117,11 @@ ACTIONS: dict[str, tuple[Callable[[Inputs], None], tuple[str, ...]]] = {
     "actions/deploy-pages": (deploy_pages, ()),
     "actions/download-artifact": (download_artifact, ("name", "pattern", "merge-multiple", "path")),
     "actions/setup-python": (setup_python, ()),
-    "actions/upload-artifact": (upload_artifact, ("name", "path")),
+    "actions/upload-artifact": (upload_artifact, ("name", "overwrite", "path")),
     "actions/upload-pages-artifact": (upload_pages, ("path",)),
-    "pypa/gh-action-pypi-publish": (publish_to_pypi, ("packages-dir",)),
+    "pypa/gh-action-pypi-publish": (publish_to_pypi, ("packages-dir", "skip-existing")),
 }
 
 
-def gh(words: Sequence[str]) -> None:
-    """The commands and options that the workflows use. Any other is an error."""
-    parser = argparse.ArgumentParser("gh", allow_abbrev=False)
-    parser.add_argument("words", nargs="*")
-    for name in ("jq", "json", "limit", "notes-file", "pattern", "repo", "target", "title"):
-        parser.add_argument(f"--{name}")
-    for name in ("exclude-drafts", "generate-notes", "latest=false", "verify-tag"):
-        parser.add_argument(f"--{name}", action="store_true")
-    options = parser.parse_intermixed_args(words)
-    if not os.environ.get("GH_TOKEN"):
-        sys.exit("gh: GH_TOKEN is not set")
-    if not (options.repo or os.environ.get("GH_REPO") or Path(".git").exists()):
-        sys.exit("gh: no repository is named, and this is not a checkout")
-    match options.words:
-        case ["release", "list"]:
-            releases = [json.loads(path.read_text()) for path in state("releases").iterdir()]
-            jq = ["jq", "--raw-output", options.jq]
-            subprocess.run(jq, input=json.dumps(releases), text=True, check=True)
-        case ["release", "download", tag]:
-            shutil.copy(assets(tag) / options.pattern, ".")
-        case ["release", "create", tag, *files]:
-            git = ["git", "-C", str(state("repository"))]
-            if not options.verify_tag:
-                subprocess.run([*git, "tag", tag, options.target], check=True)
-            subprocess.run([*git, "show-ref", "--quiet", "--tags", tag], check=True)
-            assets(tag).mkdir(parents=True)
-            for file in files:
-                shutil.copy(file, assets(tag))
-            now, body = datetime.now(timezone.utc).isoformat(), Path(options.notes_file).read_text()
-            release = {"tagName": tag, "publishedAt": now, "body": body}
-            state("releases", tag).write_text(json.dumps(release))
-        case ["workflow", "run", workflow]:
-            state("dispatched", workflow).touch()
-        case _:
-            sys.exit(f"gh: no stand-in for {' '.join(words)}")
-
-
 if __name__ == "__main__":
-    if sys.argv[1] == "gh":
-        gh(sys.argv[2:])
-    else:
-        ACTIONS[sys.argv[2]][0](json.loads(os.environ["INPUTS"]))
+    ACTIONS[sys.argv[1]][0](json.loads(os.environ["INPUTS"]))

@@ -75,6 +75,12 @@ def tag(version: str, toy: str = "optional") -> str:
     return f"v{version}"
 
 
+def change_workflows() -> None:
+    """Commit a change to a workflow, as Dependabot does between two releases."""
+    _edit(".github/workflows/index.yml", r"\Z", "# A later change.\n")
+    git("commit", "--quiet", "--all", "--message=Change a workflow")
+
+
 def _edit(name: str, pattern: str, new: str) -> None:
     path = state("repository", name)
     text, count = re.subn(pattern, lambda _: new, path.read_text(), flags=re.MULTILINE)

@@ -1,20 +1,22 @@
 """The releases of the replay, and what must hold after each: scenario.py FOLDER"""
 
-import json
 import os
 import subprocess
 import sys
 import tempfile
 import threading
 import venv
+import zipfile
+from email import message_from_bytes
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from lib.replay.act import GITHUB, PAGES, PUBLIC_INDEX, run_release, user_environment
+from lib.replay import github
+from lib.replay.act import GITHUB, PAGES, PUBLIC_INDEX, release_run, user_environment
 from lib.replay.hosted import REPOSITORY, assets, state
-from lib.replay.repository import tag
+from lib.replay.repository import change_workflows, tag
 from llama_build.project import find_project
 from llama_build.smoke.reference import TOKENS, Reference
 from llama_loader.internal import record_of
@@ -30,9 +32,30 @@ with llama.Model(sys.argv[1], context=256, threads=1) as model:
 def main() -> None:
     with_sdk = {"TOY_SDK": str(state("repository"))}
 
-    print("1. v1.0.0, whose optional row fails to build", flush=True)
-    log = run_release(tag("1.0.0"), {})
+    print("1. v1.0.0, whose optional row fails to build, and whose upload fails", flush=True)
+    run = release_run(tag("1.0.0"))
+    github.plan_faults({3: "bad gateway", 6: "busy", 9: "revoked"})
+    run.attempt({})
+    statuses = [write["status"] for write in github.writes()]
+    expect("it goes on after a 502 and a rate limit", statuses[2::3] == [502, 403, 401])
+    (draft,) = github.releases()
+    expect("half of it stays, as a draft", draft["draft"] and not published())
+
+    print("   The failed jobs run again, and the upload to PyPI fails", flush=True)
+    log = run.attempt({"PYPI_DROPS_CONNECTION": "1"}, keep_start=True)
     expect_out("v1.0.0", log, "its build failed")
+    kept = [asset for asset in draft["assets"] if ".whl" in asset["name"]]
+    (release,) = github.releases()
+    expect("no wheel went up twice", bool(kept) and all(a in release["assets"] for a in kept))
+    expect("PyPI lacks the core", not list(state("pypi").glob(f"{NAME}-*")))
+
+    print("   They run once more, and now the optional row builds", flush=True)
+    before, writes = published(), github.writes()
+    run.attempt(with_sdk, keep_start=True)
+    expect("the release is not written to", github.writes() == writes)
+    expect("no published or pinned file has changed", before.items() <= published().items())
+    expect("PyPI has exactly the published wheels", is_on_pypi())
+    expect("the library set has the licences of its contents", has_licences("v1.0.0"))
     expect("the notes give the library set's level", "| cpu | run |" in notes("v1.0.0"))
     expect("the notes explain the row that is off", "a runner labelled cann" in notes("v1.0.0"))
     expect("pip installs it and generates", installs("pip", "cpu", "1.0.0"))
@@ -41,28 +64,37 @@ def main() -> None:
 
     print("2. v1.1.0, with that row required", flush=True)
     before, site = published(), hashes(state("served/pages"))
-    log = run_release(tag("1.1.0", toy="required"), {})
+    log = release_run(tag("1.1.0", toy="required")).attempt({})
     expect("assemble refuses it for that row", "(toy on linux-x86_64)" in log)
     expect("nothing is published", (published(), hashes(state("served/pages"))) == (before, site))
+    expect("not even a draft", github.writes() == writes)
 
     print("3. v1.1.0 again, with the row optional: it builds, and fails its smoke", flush=True)
-    log = run_release(tag("1.1.0"), {**with_sdk, "TOY_ABORTS": "1"})
+    log = release_run(tag("1.1.0")).attempt({**with_sdk, "TOY_ABORTS": "1"})
     expect_out("v1.1.0", log, "its smoke failed")
     expect("the index has both versions", offered() == {"1.0.0 cpu", "1.1.0 cpu"})
     expect("no published or pinned file has changed", before.items() <= published().items())
 
-    print("4. The row is added to v1.0.0", flush=True)
+    print("4. The row is added to v1.0.0, after the workflows have changed", flush=True)
     before = published()
-    run_release("v1.0.0", with_sdk, add="linux-x86_64/toy")
+    change_workflows()
+    run = release_run("v1.0.0", add="linux-x86_64/toy")
+    run.attempt(with_sdk)
     expect("the index has it", offered() == {"1.0.0 cpu", "1.0.0 toy", "1.1.0 cpu"})
     expect("no published or pinned file has changed", before.items() <= published().items())
     pinned = state("served/pages/requirements/1.0.0/linux-x86_64-toy.txt").read_text()
     expect("its vendor's wheel is linked", f"{PUBLIC_INDEX}toy-runtime/toy_runtime-" in pinned)
     expect("and not copied", not any("toy_runtime" in path.name for path in published()))
 
+    print("   All of its jobs run again", flush=True)
+    before, writes = published(), github.writes()
+    log = run.attempt(with_sdk)
+    expect("no job fails", "Job failed" not in log and "Wait until the index" in log)
+    expect("nothing is written", (published(), github.writes()) == (before, writes))
+
     print("5. v1.2.0, in which every row works", flush=True)
     before = published()
-    run_release(tag("1.2.0"), with_sdk)
+    release_run(tag("1.2.0")).attempt(with_sdk)
     everything = {"1.0.0 cpu", "1.0.0 toy", "1.1.0 cpu", "1.2.0 cpu", "1.2.0 toy"}
     expect("the index has it, and remembers the addition", offered() == everything)
     expect("no published or pinned file has changed", before.items() <= published().items())
@@ -74,7 +106,7 @@ def main() -> None:
         "exactly what is published is attested",
         set(os.listdir(state("attested"))) == ours | archives,
     )
-    expect("PyPI got exactly the published wheels", set(os.listdir(state("pypi"))) == ours)
+    expect("PyPI has exactly the published wheels", is_on_pypi())
     print("The replay passed.")
 
 
@@ -85,7 +117,7 @@ def expect(what: str, holds: bool) -> None:
 
 
 def expect_out(release: str, log: str, reason: str) -> None:
-    expect("it is published", state("releases", release).exists())
+    expect("it is published", bool(github.published(release)))
     expect("without the row's wheel", not list(assets(release).glob("*_toy-*")))
     expect("the notes say why", f"| toy | {reason}" in notes(release))
     expect("so does the job summary", f"| toy | {reason}" in log)
@@ -93,7 +125,24 @@ def expect_out(release: str, log: str, reason: str) -> None:
 
 
 def notes(release: str) -> str:
-    return str(json.loads(state("releases", release).read_text())["body"])
+    return str((github.published(release) or {})["body"])
+
+
+def is_on_pypi() -> bool:
+    def by_name(folder: Path, pattern: str) -> dict[str, str]:
+        return {path.name: record_of(path).sha256 for path in folder.rglob(pattern)}
+
+    return by_name(state("pypi"), "*") == by_name(state("served"), f"{NAME}*.whl")
+
+
+def has_licences(release: str) -> bool:
+    """OpenSSL stands for all that is linked in."""
+    (wheel,) = assets(release).glob("*_cpu-*.whl")
+    metadata = message_from_bytes(wheel.with_suffix(".whl.metadata").read_bytes())
+    with zipfile.ZipFile(wheel) as archive:
+        texts = [archive.read(name) for name in archive.namelist() if "-info/licenses/" in name]
+    has_text = any(b"END OF TERMS AND CONDITIONS" in text and b"Apache" in text for text in texts)
+    return has_text and "Apache-2.0" in metadata["License-Expression"]
 
 
 def hashes(*folders: Path) -> dict[Path, str]:
@@ -104,8 +153,7 @@ def hashes(*folders: Path) -> dict[Path, str]:
 def published() -> dict[Path, str]:
     """The files that may never change once they are there."""
     served = (REPOSITORY, "pages/requirements", "pages/snippets")
-    others = ("attested", "pypi", "releases")
-    return hashes(*(state("served", name) for name in served), *map(state, others))
+    return hashes(*(state("served", name) for name in served), state("pypi"))
 
 
 def offered() -> set[str]:

@@ -96,7 +96,8 @@ def said(findings):
 
 
 def test_a_repository_that_is_ready_passes(checkout, github, capsys):
-    github({"/releases": [release("old", "1"), release("v0.9", "2", "wheels.json")]})
+    draft = release("v1.0.0", None)
+    github({"/releases": [release("old", "1"), release("v0.9", "2", "wheels.json"), draft]})
     call(Project(checkout.root), "release", "check", "--repo=Owner/project")
     assert capsys.readouterr().out == "Nothing was found that would stop v1.0.0.\n"
 
@@ -124,6 +125,12 @@ def test_a_repository_that_is_ready_passes(checkout, github, capsys):
                 "/environments/release/deployment-branch-policies": ONLY_MAIN,
             },
             "release, add a tag rule for v*",
+        ),
+        (
+            variables(AUTHENTICODE_COMMAND="sign {file}")
+            | {"/environments/signing": RESTRICTED}
+            | {"/environments/signing/deployment-branch-policies": ONLY_MAIN},
+            "signing, add a tag rule for v*",
         ),
         ({"/releases": [release("v1.0.0", "1", "wheels.json")]}, "already a release v1.0.0"),
         ({"/git/ref/tags/v1.0.0": {"ref": "refs/tags/v1.0.0"}}, "pushing it starts nothing"),

@@ -110,14 +110,24 @@ def test_nothing_is_published_unchecked_and_the_core_comes_last():
     assert "(github.event_name == 'push' || inputs.add != '')" in jobs["attest"]["if"]
     assert "&& vars.PUBLISH_TO_PYPI == 'true'" in jobs["pypi-natives"]["if"]
     # Past a failed row, only its own condition keeps a job from running, or lets it run.
-    after = {"attest": "assemble", "publish": "attest", "index": "publish"}
-    after |= {"pypi-natives": "publish", "pypi-core": "pypi-natives"}
+    after = {"attest": "assemble", "publish": "attest", "pypi-core": "pypi-natives"}
+    is_out = "(needs.publish.result == 'success' || needs.assemble.outputs.published == 'true')"
+    for job in ("index", "pypi-natives"):
+        assert jobs[job]["if"].startswith(f"${{{{ !cancelled() && {is_out}")
     for job, needed in (after | {"smoke": "start", "assemble": "start"}).items():
         assert jobs[job]["if"].startswith(
             f"${{{{ !cancelled() && needs.{needed}.result == 'success'"
         )
     assert {name for name, job in jobs.items() if "continue-on-error" in job} == {"build", "smoke"}
     assert "--passed" in next(words for words in commands("release") if "assemble" in words)
+
+
+def test_every_upload_of_a_release_can_be_repeated():
+    steps = [step for job in WORKFLOWS["release"]["jobs"].values() for step in job["steps"]]
+    for action, option in (("upload-artifact", "overwrite"), ("pypi-publish", "skip-existing")):
+        assert {step["with"].get(option) for step in steps if action in step.get("uses", "")} == {
+            True
+        }
 
 
 @pytest.mark.parametrize("workflow", WORKFLOWS)
