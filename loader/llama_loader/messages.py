@@ -12,6 +12,17 @@ def printable(text: str, keep: str = "") -> str:
     return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text)
 
 
+def without_passwords(text: str, whole: bool = False) -> str:
+    """`text` with the logins of its addresses starred out. `whole` says that it is one address.
+
+    A login ends at the last `@`, since people leave a `/`, an `@` or a space in it unescaped.
+    """
+    import re
+
+    login = r"(?s)^([a-zA-Z]+://)?.*@" if whole else r"(?<!\S)([a-zA-Z]+://)?\S*@"
+    return re.sub(login, r"\1***@", text)
+
+
 def explain(headline: str, /, **details: object) -> str:
     """A headline, then one aligned line for each detail that is not empty."""
     rows = {f"{label}:": str(value) for label, value in details.items() if value}

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from llama_build.project import PACKAGES
-from support.environments import CHECKOUT
+from support.environments import CHECKOUT, CORE_DEPENDENCIES
 
 # The extras `hub` and `openai`, and the hosts of our plugin and hooks.
 ON_REQUEST = {"huggingface_hub", "openai", "pytest", "PyInstaller"}
@@ -34,7 +34,7 @@ def imported_by(package):
 
 @pytest.mark.parametrize(
     ("package", "allowed"),
-    [("llama_loader", set()), ("llama", {"llama_loader", "jinja2", "markupsafe", *ON_REQUEST})],
+    [("llama_loader", set()), ("llama", {"llama_loader", *CORE_DEPENDENCIES, *ON_REQUEST})],
 )
 def test_what_users_import_needs_nothing_else(package, allowed):
     assert imported_by(package) <= allowed

@@ -14,6 +14,9 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 REFERENCE = json.loads((CHECKOUT / "build/llama_build/smoke/smollm2-greedy.json").read_text())[
     "cases"
 ]
+# All that comes with the core.
+CORE_DEPENDENCIES = {"certifi", "filelock", "installer", "jinja2", "markupsafe", "packaging"}
+CORE_DEPENDENCIES |= {"platformdirs", "truststore", "urllib3"}
 
 _LOAD = """
 import json, sys, llama

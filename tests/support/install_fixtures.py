@@ -3,13 +3,12 @@
 import json
 import os
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
 
 from llama_loader.internal import catalog, folder_name
-from support.environments import Environment
+from support.environments import CORE_DEPENDENCIES, Environment
 from support.fake_modules import Rig, compile_library
 from support.index_support import TAGS, index, make_wheel
 
@@ -39,9 +38,8 @@ class Release:
     def __init__(self, built, library_set, source, folder):
         self.wheels, self.site, self.older = folder / "wheels", folder / "site", folder / "older"
         self.wheels.mkdir()
-        for pattern in ("llama-*", "[Jj]inja2-*", "[Mm]arkup[Ss]afe-*"):
-            for wheel in built.glob(pattern):
-                shutil.copy(wheel, self.wheels)
+        for name in ("llama", *CORE_DEPENDENCIES):
+            shutil.copy(next(built.glob(f"{name}-*.whl")), self.wheels)
         rig = Rig(None, library_set, source, folder / "rig")
         self.fakes = {
             name: rig.add(name, devices=["CUDA0|NVIDIA Fake"]) for name in ("cuda13", "cuda12")
@@ -82,10 +80,9 @@ def fake_release(_built_release):
 
 @pytest.fixture
 def core_only(plain_environment, wheels, tmp_path, monkeypatch):
-    """A new environment with the core alone and no pip, on a machine with uv and without a GPU."""
+    """A new environment with the core alone and no pip, on a machine without a GPU."""
     environment = Environment(tmp_path / "venv", wheels)
     shutil.copytree(plain_environment.site_packages, environment.site_packages, dirs_exist_ok=True)
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("VK_DRIVER_FILES", os.devnull)
     monkeypatch.setenv("VK_ICD_FILENAMES", os.devnull)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")

@@ -10,11 +10,13 @@ from dataclasses import replace
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from llama_build.errors import BuildError
 from llama_build.index.listing import Listing, Offer
 from llama_build.index.wheels import Wheel, backend_of, is_ours
 from llama_build.matrix.targets import Target, parse_platform_tag
+from llama_build.wheel.dependencies import PYTHONS
 from llama_loader.internal import explain
 
 _FIRST_FREE_THREADED = 13
@@ -70,7 +72,8 @@ class Resolver:
         self._ranked: dict[tuple[str, Target], list[Wheel]] = {}
         names = {tag.interpreter for wheel in listing.wheels.values() for tag in wheel.tags}
         minors = (int(name[3:]) for name in names if re.fullmatch(r"cp3\d\d?", name))
-        self._newest_python = max(minors, default=0)
+        # Markers may differ between the supported Pythons, even where no wheel is compiled.
+        self._newest_python = max(Version(PYTHONS[-1].removesuffix("t")).minor, *minors, 0)
 
     def resolve(
         self, core: Wheel, native: Wheel, extra: str

@@ -21,7 +21,7 @@ from llama_build.wheel.package_index import NoWheelError, ThirdPartyWheel, downl
 from llama_build.wheel.pure_wheels import HAVE_FALLBACK, pure_wheel
 from llama_loader.internal import detect_host
 
-_PYTHONS = ("3.10", "3.11", "3.12", "3.13", "3.14", "3.14t", "3.15", "3.15t")
+PYTHONS = ("3.10", "3.11", "3.12", "3.13", "3.14", "3.14t", "3.15", "3.15t")
 _RUNNING = "{}.{}".format(*sys.version_info) + (
     "t" if sysconfig.get_config_var("Py_GIL_DISABLED") else ""
 )
@@ -72,7 +72,7 @@ class Collector:
     ) -> Gaps:
         """Adds to `found` what the requirements need on the platform `tag`, for each Python."""
         gaps: Gaps = {}
-        for python in sorted({*_PYTHONS, _RUNNING}):
+        for python in sorted({*PYTHONS, _RUNNING}):
             target = Target(tag, python)
             if target.python_version in SpecifierSet(requires_python):
                 self._follow(target.applicable(requirements, [extra]), target, find, gaps)
@@ -113,16 +113,8 @@ class Collector:
             is_in_range = versions.contains(wheel.version, prereleases=True)
             if is_in_range and target.supports(wheel.tags, wheel.requires_python):
                 return wheel
-        # Not among the known ones, so that each Python still looks for its compiled wheel.
-        fallback = pure_wheel(name, versions, target.tag) if name in HAVE_FALLBACK else None
-        if fallback:
-            self.found[fallback.filename] = fallback
-        try:
-            wheel = find(name, versions, target)
-        except NoWheelError:
-            if fallback:
-                return fallback
-            raise
+        is_made_here = name in HAVE_FALLBACK
+        wheel = pure_wheel(name, versions) if is_made_here else find(name, versions, target)
         known.append(wheel)
         self.found[wheel.filename] = wheel
         return wheel

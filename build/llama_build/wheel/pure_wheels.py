@@ -1,6 +1,6 @@
 """Pure-Python wheels of dependencies that also work without their extension module.
 
-They serve every Python that has no compiled wheel: a free-threaded one, a later one, PyPy.
+One such wheel serves every platform and Python, in place of a compiled wheel for each.
 """
 
 import base64
@@ -14,36 +14,31 @@ from packaging.specifiers import SpecifierSet
 
 from llama_build import cache
 from llama_build.matrix.targets import Target
-from llama_build.wheel.package_index import NoWheelError, ThirdPartyWheel, download, read_cached
+from llama_build.wheel.package_index import ThirdPartyWheel, download, read_cached
 
 # These fall back to Python code of their own when the import of their extension fails.
 HAVE_FALLBACK = frozenset({"markupsafe"})
 # Whose wheel the files are taken from. It is the same on every build machine.
 _ORIGIN = Target("manylinux_2_28_x86_64", "3.10")
+_TAG = "py3-none-any"
 
 
-def pure_wheel(name: str, versions: SpecifierSet, platform_tag: str) -> ThirdPartyWheel | None:
-    """None if the package index has no wheel to make it from."""
-    try:
-        published = download(name, versions, _ORIGIN).path
-    except NoWheelError:
-        return None
+def pure_wheel(name: str, versions: SpecifierSet) -> ThirdPartyWheel:
+    """Raises NoWheelError if the package index has no wheel to make it from."""
+    published = download(name, versions, _ORIGIN).path
     assert published
-    entry = published.parent.with_name(f"pure-{cache.key(published.name, platform_tag)}")
-    cache.entry(entry, lambda folder: _without_extensions(published, platform_tag, folder))
+    entry = published.parent.with_name(f"pure-{cache.key(published.name, _TAG)}")
+    cache.entry(entry, lambda folder: _without_extensions(published, folder))
     return read_cached(*entry.glob("*.whl"))
 
 
-def _without_extensions(published: Path, platform_tag: str, folder: Path) -> None:
-    """The published wheel's other files, unchanged, as a wheel for any Python on that platform.
-
-    Installers rank its tag below that of a compiled wheel, and no other platform sees it.
-    """
+def _without_extensions(published: Path, folder: Path) -> None:
+    """The published wheel's other files, unchanged. Installers rank it below a compiled wheel."""
     name, version = published.name.split("-")[:2]
     with zipfile.ZipFile(published) as wheel:
         paths = [path for path in wheel.namelist() if not path.endswith(("/", ".so"))]
         files = {path: wheel.read(path) for path in paths}
-    write_pure_wheel(folder, f"{name}-{version}", f"py3-none-{platform_tag}", files)
+    write_pure_wheel(folder, f"{name}-{version}", _TAG, files)
 
 
 def write_pure_wheel(folder: Path, stem: str, tag: str, files: dict[str, bytes]) -> None:

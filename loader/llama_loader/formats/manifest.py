@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 FILE_NAME = "natives.json"
 FORMAT = 1
 FOLDER_PREFIX = "llama_natives_"
+# In a uv or Poetry project, the folder in site-packages for the .dist-info folders of what
+# `llama install` installed. Their `sync` does not look there, and so removes none of it.
+OWN_RECORDS = ".llama-records"
 _NAME_CHARACTERS = frozenset("abcdefghijklmnopqrstuvwxyz0123456789_-")
 _MAX_BYTES = 1_000_000
 _MAX_DEPTH = 32

@@ -18,6 +18,7 @@ from llama_loader.formats.catalog import catalog
 from llama_loader.formats.manifest import (
     FILE_NAME,
     FOLDER_PREFIX,
+    OWN_RECORDS,
     FileRecord,
     Manifest,
     ManifestError,
@@ -25,9 +26,8 @@ from llama_loader.formats.manifest import (
     parse_manifest,
     record_of,
 )
-from llama_loader.messages import choices, explain, printable
+from llama_loader.messages import choices, explain, printable, without_passwords
 from llama_loader.open.logs import capture_errors
-from llama_loader.system.cache_files import try_lock
 from llama_loader.system.cpu_info import sysctl
 from llama_loader.system.host import Host, detect_host
 from llama_loader.system.interrupts import deferring_interrupts
@@ -38,14 +38,13 @@ __all__ = [  # noqa: RUF022
     "Adviser", "Export", "Installed", "Launcher", "Tuning", "doctor_report", "library_set_folders",
     "rehash_manifests", "why_unused", "BY_CHOICE", "NotInstalledError",
     # Messages, and the natives' log.
-    "capture_errors", "choices", "explain", "printable",
+    "capture_errors", "choices", "explain", "printable", "without_passwords",
     # The machine.
     "GPU_KINDS", "Host", "deferring_interrupts", "detect_host", "start_in_windows_job", "sysctl",
-    "try_lock",
     # The formats, which the builder writes and the loader reads.
     "catalog", "json_fields", "BackendInfo", "Dependency", "read_backend_info",
     "CORE_LIBRARIES", "FILE_NAME", "FOLDER_PREFIX", "FileRecord", "Manifest", "ManifestError",
-    "folder_name", "parse_manifest", "record_of",
+    "OWN_RECORDS", "folder_name", "parse_manifest", "record_of",
 ]
 # fmt: on
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import platform
-import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,7 +22,7 @@ from llama_loader.formats.manifest import Manifest
 from llama_loader.internal.adviser import describe_machine
 from llama_loader.internal.launcher import Launcher
 from llama_loader.loading import probed_plan
-from llama_loader.messages import choices, explain, printable
+from llama_loader.messages import choices, explain, printable, without_passwords
 from llama_loader.open.in_child import open_in_child
 from llama_loader.open.libraries import open_natives
 from llama_loader.settings import VARIABLES, Settings, read_settings
@@ -59,7 +58,7 @@ def doctor_report(verify: bool = False) -> dict[str, Any]:
         },
         "settings": {
             # An index's address may hold a password, and this report goes into bug reports.
-            name: re.sub(r"(?<=://)[^/]*@", "***@", value)
+            name: without_passwords(value, whole=True) if "INDEX" in name else value
             for name, value in sorted(os.environ.items())
             if name.startswith(("LLAMA_NATIVES_", "GGML_"))
             or name.endswith("_VISIBLE_DEVICES")

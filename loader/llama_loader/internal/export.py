@@ -14,7 +14,14 @@ from llama_loader.errors import NativesError, NotInstalledError
 from llama_loader.find.inventory import Inventory, Module
 from llama_loader.find.search import find_natives, search_path
 from llama_loader.find.vendor_libraries import distribution_name, sdk_folders
-from llama_loader.formats.manifest import FILE_NAME, Manifest, folder_name, read_manifest, record_of
+from llama_loader.formats.manifest import (
+    FILE_NAME,
+    OWN_RECORDS,
+    Manifest,
+    folder_name,
+    read_manifest,
+    record_of,
+)
 from llama_loader.messages import explain
 from llama_loader.settings import read_settings
 
@@ -115,7 +122,7 @@ def _wheel_files(root: Path, folder: str, distribution: str) -> dict[str, Path]:
     """The wheel's licences and its part of `folder`, which it may share with many others."""
     # A wheel's record is in site-packages also when its files are in the environment's root.
     sites = [site for site in search_path() if root in site.parents]
-    for site in (root, *sites):
+    for site in (each / name for each in (root, *sites) for name in ("", OWN_RECORDS)):
         for installed in importlib.metadata.distributions(name=distribution, path=[str(site)]):
             paths = {n.as_posix(): Path(os.path.normpath(site / n)) for n in installed.files or ()}
             licences = {

@@ -53,7 +53,11 @@ class Installed:
             raise NativesError(explain(f"No cpu build exists for {platform}.", fix=fix))
         if defect := platform_defect(platform, known.glibc(platform), self._host):
             raise NativesError(explain(f"No wheel can run here: {defect.reason}.", fix=defect.fix))
-        for name in sorted(names := asked.get("backends", ())):
+        if {"/", "@"} & set("".join(names := asked.get("backends", ()))):
+            # It is not repeated, since an address may hold a password.
+            headline = "A path or an address was given in the place of a backend."
+            raise NativesError(explain(headline, fix="put --index before it"))
+        for name in sorted(names):
             self._check_name(name)
         modules = [name for name in known.modules(platform) if name in names]
         self.named = [*modules, "cpu"] if "backends" in asked else None

@@ -12,7 +12,11 @@ from pathlib import Path
 
 from llama._commands.tools import TOOLS, run_program, run_tool
 from llama_loader import NativesError
-from llama_loader.internal import catalog, printable
+from llama_loader.internal import catalog, printable, without_passwords
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
 
 # GGML_MAX_N_THREADS
 _MOST_THREADS = 512
@@ -73,8 +77,13 @@ def _thread_count(text: str) -> int:
     return int(text)
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(without_passwords(message))
+
+
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="llama",
         description=_INTRODUCTION,
         epilog="`llama COMMAND --help` has each command's options.",
@@ -92,6 +101,8 @@ def _parser() -> argparse.ArgumentParser:
     add = install.add_argument
     add("backends", nargs="*", metavar="BACKEND", help="default: those that suit this machine")
     add("--index", metavar="URL", help="an index's address or folder, or a folder of wheels")
+    trust = "allow plain HTTP or any certificate for HOST or HOST:PORT; may be repeated"
+    add("--trusted-host", action="append", default=[], metavar="HOST", help=trust)
     add("--dir", dest="directory", type=_folder, metavar="DIR", help="write a natives directory")
     add("--dry-run", action="store_true", help="only show the choice and the files")
     add("--json", action="store_true", help="print the result as JSON")

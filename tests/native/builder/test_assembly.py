@@ -62,7 +62,7 @@ def staged(built, tmp_path_factory):
 def test_the_core_comes_after_all_that_it_needs(staged):
     order = [path.name for path in sorted(staged.glob("assets/*/*.whl"))]
     assert order[-3:] == [*NATIVES, PLAN.core_name]
-    assert order[0].startswith("jinja2-")
+    assert order[0].startswith("certifi-")
 
 
 def test_the_index_refers_to_the_last_release_and_exactly_the_assets(staged):

@@ -17,7 +17,7 @@ from llama_build.matrix.recipes import read_recipes
 from llama_build.source.prepare import prepare_source
 from llama_build.source.write_archive import write_archive
 from llama_build.toolchains.conda import read_toolchain
-from support.environments import CHECKOUT, Environment, run
+from support.environments import CHECKOUT, CORE_DEPENDENCIES, Environment, run
 from support.index_support import make_native, make_wheel, serve
 from support.toy_upstream import (
     WHEEL,
@@ -68,7 +68,7 @@ def test_a_library_that_forwards_our_extras_installs_under_another_prefix(releas
         environment.pip("--isolated", "install", *options, "library[toy]", env=env)
     installed = {p.name.split("-")[0].lower() for p in environment.site_packages.glob("*-info")}
     ours = {"acme_ai", "acme_ai_natives_cpu", "acme_ai_natives_toy"}
-    assert installed == {*ours, "library", "jinja2", "markupsafe"}
+    assert installed == {*ours, "library", *CORE_DEPENDENCIES}
 
     environment.pip("uninstall", "--yes", "acme-ai-natives-cpu", "acme-ai-natives-toy")
     advice = environment.llama("doctor", status=1).stdout

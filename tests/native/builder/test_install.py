@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.checkouts import Checkout
-from support.environments import run
+from support.environments import CORE_DEPENDENCIES, run
 from support.pythons import find_python
 
 
@@ -21,9 +21,21 @@ def test_the_same_wheels_give_the_reference_text(new_environment, smollm2, versi
 
 def test_plain_llama_imports_and_says_what_to_install(plain_environment):
     installed = {path.name.split("-")[0] for path in plain_environment.site_packages.glob("*-info")}
-    assert installed == {"llama", "jinja2", "markupsafe"}
+    assert installed == {"llama", *CORE_DEPENDENCIES}
     error = plain_environment.diagnose()["load"]["error"]
     assert 'pip install --no-index --find-links WHEEL_DIR "llama[cpu]==1.0.0"' in error
+
+
+def test_the_cores_dependencies_are_one_pure_wheel_each(wheels):
+    names = sorted(path.name for path in wheels.glob("*.whl"))
+    found = [name for name in names if name.split("-")[0] in CORE_DEPENDENCIES]
+    assert [name.split("-")[0] for name in found] == sorted(CORE_DEPENDENCIES)
+    assert all(name.endswith("py3-none-any.whl") for name in found)
+
+
+def test_loading_imports_no_dependency(cpu_environment):
+    code = "import sys, llama; llama.load(); print(*sys.modules)"
+    assert not CORE_DEPENDENCIES & set(cpu_environment.run(code).stdout.split())
 
 
 def test_importing_opens_no_library(cpu_environment):

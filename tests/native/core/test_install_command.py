@@ -10,8 +10,9 @@ import pytest
 
 from llama_build.index.listing import RowStatus
 from support.directory_fixtures import named
-from support.environments import CHECKOUT, backend
+from support.environments import backend, run
 from support.how_to import CHAT, Reader, lend
+from support.index_consumers import Consumer, blocks
 from support.index_support import index, make_wheel, serve
 from support.install_fixtures import (
     NEW_DRIVER,
@@ -36,19 +37,16 @@ def real_site(wheels, tmp_path_factory):
     return site
 
 
-def test_with_no_gpu_it_takes_the_cpu_and_then_has_nothing_to_do(core_only, fake_release, tmp_path):
-    lend(core_only, "pip")
-    rival = make_wheel(tmp_path / "rival", "llama-natives-cpu", VERSION, f"1-{TAG}").parent
-    env = {"PIP_FIND_LINKS": rival, "PIP_TARGET": tmp_path / "elsewhere"}
+def test_with_no_gpu_it_takes_the_cpu_and_then_has_nothing_to_do(core_only, fake_release):
     with serve(fake_release.site) as server:
-        lines = core_only.llama("install", "--index", server.url, env=env).stdout.splitlines()
+        lines = core_only.llama("install", "--index", server.url).stdout.splitlines()
         (wheel,) = fake_release.wheels.glob("llama_natives_cpu-*")
         assert server.requests == ["/wheels.json", f"/files/{wheel.name}"]
     assert "Choosing cpu: this machine has no GPU" in lines
     assert f"Fetching {wheel.stat().st_size / 1e6:.1f} MB:" in lines
     assert lines[-1] == "Models will run on the CPU (variant x64)."
     (installer,) = core_only.site_packages.glob("llama_natives_cpu-*/INSTALLER")
-    assert installer.read_text() == "pip\n"
+    assert installer.read_text() == "llama\n"
     report = core_only.diagnose()
     assert (report["ok"], report["gpu"]) == (True, "this machine has no GPU")
 
@@ -56,6 +54,8 @@ def test_with_no_gpu_it_takes_the_cpu_and_then_has_nothing_to_do(core_only, fake
     again = install(core_only)
     assert (again["ok"], again["backends"], again["files"]) == (True, ["cpu"], [])
     assert contents(core_only) == before
+    core_only.pip("uninstall", "--yes", "llama-natives-cpu")
+    assert not list(core_only.site_packages.glob("*llama_natives*"))
 
 
 def test_lavapipe_is_never_recommended_and_computes_when_named(
@@ -132,7 +132,40 @@ def test_a_vendors_wheel_that_another_package_needs_is_not_replaced(core_only, f
         (folder / "METADATA").write_text(f"Name: {name}\nVersion: 12.0\n{lines}\n")
     result = install(core_only, "--dry-run", "--index", fake_release.site, env=fake_release.gpu())
     assert result["backends"] == ["cuda12", "cpu"]
-    assert "torch needs nvidia-cublas==12.0" in reasons(result)["cuda13"]
+    assert "torch 12.0 needs nvidia-cublas==12.0" in reasons(result)["cuda13"]
+
+
+@pytest.mark.parametrize("sync", ["uv sync", "poetry sync --no-root"])
+def test_natives_survive_the_sync_of_a_project(fake_release, tmp_path, sync):
+    with serve(fake_release.site) as server:
+        consumer = Consumer(tmp_path, server.url, f"{server.url}simple/")
+        project = '[project]\nname = "a"\nversion = "1"\nrequires-python = ">=3.10"\n'
+        consumer.project(f'{project}dependencies = ["llama"]\n')
+        (consumer.site_packages / "pip").unlink()
+        install = f"llama install --index {server.url}"
+        said = consumer.sh(f"{sync}\n{install}\n{sync}\n{install}", env=fake_release.gpu())
+    assert "Nothing to install" in said
+    assert said.endswith("Models will run on NVIDIA Fake (cuda13).\n")
+    assert (consumer.site_packages / "nvidia/cu13/lib/nvidia-cublas.txt").exists()
+
+
+def test_a_vendors_data_and_scripts_go_where_pip_puts_them(core_only, fake_release, tmp_path):
+    wheels = shutil.copytree(fake_release.wheels, tmp_path / "wheels")
+
+    def release(version, library):
+        entry = "[console_scripts]\nvendor-tool = platform:system\n"
+        files = {f"nvidia_cublas-{version}.data/data/lib/{library}": ""}
+        files[f"nvidia_cublas-{version}.dist-info/entry_points.txt"] = entry
+        return make_wheel(wheels, "nvidia-cublas", version, TAG, files=files)
+
+    core_only.pip("install", "--no-index", release("12.0", "libold.so"))
+    release("13.9", "libnew.so")
+    install(core_only, "cuda13", "--index", wheels, env=fake_release.gpu())
+    assert [path.name for path in core_only.folder.glob("lib/*.so")] == ["libnew.so"]
+    assert "Linux" in run(core_only.folder / "bin/vendor-tool", status=1).stderr
+    core_only.pip("uninstall", "--yes", "nvidia-cublas")
+    left = ("lib/*.so", "bin/vendor-tool", "lib/*/site-packages/nvidia_cublas*")
+    assert not [path for pattern in left for path in core_only.folder.glob(pattern)]
 
 
 def test_a_backend_that_miscomputes_gives_way_unless_it_is_named(core_only, fake_release):
@@ -213,13 +246,11 @@ def test_a_directory_needs_no_installer_and_works_elsewhere(
     assert not list(plain_environment.site_packages.glob("llama_natives_*"))
 
 
-def test_the_readme_and_the_how_to(new_environment, real_site, smollm2, tmp_path):
+def test_the_manual_and_the_how_to(new_environment, real_site, smollm2, tmp_path):
     environment = lend(new_environment(), "pip")
     reader = Reader("any-gpu", environment, tmp_path, smollm2)
     library, application, bundle = reader.steps
-    core, _ = re.search(
-        r"```sh\n(.*)\n(llama install.*)\n", (CHECKOUT / "README.md").read_text()
-    ).groups()
+    core, _ = blocks("install-command", "sh")[0].splitlines()
     env = {
         "HOME": tmp_path,
         "PIP_CONFIG_FILE": "/dev/null",

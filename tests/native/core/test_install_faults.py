@@ -1,19 +1,18 @@
 """Whatever goes wrong in `llama install`, it says so, and what worked before still works."""
 
 import json
-import shutil
 import signal
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+import time
 
 import pytest
 
 from llama._install.wheels import unpack
 from support.directory_fixtures import after_mounting
-from support.environments import in_background, run
+from support.environments import run
+from support.faulty_hosts import faulty_hosts
 from support.index_support import make_wheel
 from support.install_fixtures import TAG, VERSION, contents, install
 
@@ -28,46 +27,35 @@ def working(core_only, fake_release):
     core_only.run("import llama; llama.load()")
 
 
-@contextmanager
-def faulty_server(site, send):
-    """Serves an index. `send(stream, content)` writes the body of each wheel."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            content = (site / self.path.lstrip("/")).read_bytes()
-            self.send_response(200)
-            self.end_headers()
-            send(self.wfile, content) if self.path.endswith(".whl") else self.wfile.write(content)
-
-        def log_message(self, *arguments):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server, in_background(server):
-        server.handle_error = lambda *_: None
-        yield f"http://127.0.0.1:{server.server_port}"
+@pytest.fixture
+def hosts(fake_release, tmp_path, monkeypatch):
+    """The index is at `url`."""
+    monkeypatch.setenv("PIP_RETRIES", "0")
+    (tmp_path / "site").symlink_to(fake_release.site)
+    with faulty_hosts(tmp_path) as hosts:
+        hosts.url = f"{hosts.urls['plain']}/site"
+        yield hosts
 
 
 @pytest.mark.parametrize(
-    ("change", "words"),
+    ("fault", "words"),
     [
-        (lambda content: content[:-1] + b"x", "has the wrong SHA-256 hash"),
-        (lambda content: content + b"x", "a longer file"),
-        (lambda content: content[:1000], "ended early"),
+        (lambda stream, content: stream.write(content[:-1] + b"x"), "has the wrong SHA-256 hash"),
+        (lambda stream, content: stream.write(content + b"x"), "a longer file"),
+        (lambda stream, content: None, "ended early"),
+        (404, "cannot be fetched"),
     ],
 )
-def test_a_bad_download(working, fake_release, change, words):
-    with faulty_server(
-        fake_release.site, lambda stream, content: stream.write(change(content))
-    ) as url:
-        assert words in install(working, "--index", url, status=1)["error"]
-    assert "cannot be fetched" in install(working, "--index", url, status=1)["error"]
+def test_a_bad_download(working, hosts, fault, words):
+    hosts.expect(wheel=[fault] * 2)
+    assert words in install(working, "--index", hosts.url, status=1)["error"]
 
 
 def test_a_wheel_in_a_folder_must_match_its_own_manifest(working, fake_release, tmp_path):
     unpack(next(fake_release.wheels.glob("*cpu*")), tmp_path / "files")
     paths = (tmp_path / "files/llama_natives_cpu").iterdir()
     files = {f"llama_natives_cpu/{path.name}": path.read_bytes() for path in paths}
-    files["llama_natives_cpu/libllama.so"] += b"x"
+    files["llama_natives_cpu/libllama.so"] = files["llama_natives_cpu/libllama.so"][:-1] + b"x"
     wheel = make_wheel(tmp_path / "wheels", "llama-natives-cpu", VERSION, TAG, files=files)
     error = install(working, "--index", wheel.parent, status=1)["error"]
     assert "libllama.so does not have the SHA-256 that its manifest lists" in error
@@ -77,48 +65,80 @@ def test_a_wheel_in_a_folder_must_match_its_own_manifest(working, fake_release, 
     )
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_second_run_is_refused_and_an_interrupted_one_leaves_nothing(
-    working, fake_release, number
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_second_run_is_refused_and_the_next_continues_an_interrupted_one(
+    core_only, hosts, number
 ):
-    started, ended = threading.Event(), threading.Event()
+    ended = threading.Event()
 
     def stall(stream, content):
-        stream.write(content[:1000])
-        started.set()
+        stream.write(content[:200_000])
         ended.wait(300)
 
-    with faulty_server(fake_release.site, stall) as url:
-        # A shell that runs the tests in the background would leave SIGINT ignored.
-        code = "import signal, sys; signal.signal(2, signal.default_int_handler)\n"
-        code += "import llama.__main__; sys.exit(llama.__main__.main())"
-        command = [working.python, "-c", code, "install", "--index", url]
-        pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
-        with subprocess.Popen(command, cwd=working.folder, **pipes) as first:
-            try:
-                assert started.wait(200)
-                second = install(working, "--index", fake_release.site, status=1)
-            finally:
-                first.send_signal(number)
-                said = first.communicate()[1]
-                ended.set()
+    hosts.expect(wheel=[stall])
+    # A shell that runs the tests in the background would leave SIGINT ignored.
+    code = "import signal, sys; signal.signal(2, signal.default_int_handler)\n"
+    code += "import llama.__main__; sys.exit(llama.__main__.main())"
+    command = [core_only.python, "-c", code, "install", "--index", hosts.url]
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=core_only.folder, **pipes) as first:
+        try:
+            while first.poll() is None and not any(
+                path.stat().st_size for path in core_only.site_packages.glob(".*.part/*.whl")
+            ):
+                time.sleep(0.02)
+            second = install(core_only, "--index", hosts.url, status=1)
+        finally:
+            first.send_signal(number)
+            said = first.communicate()[1]
+            ended.set()
     assert "Another `llama install` is at work" in second["error"]
-    assert (first.returncode, said[:19]) == (130, "llama: Interrupted.")
+    if number != signal.SIGKILL:
+        assert (first.returncode, said[:19]) == (130, "llama: Interrupted.")
+    install(core_only, "--index", hosts.url)
+    assert [bool(each) for each in hosts.ranges()] == [False, True]
+    assert not list(core_only.site_packages.glob(".*"))
 
 
-def test_an_installer_that_fails_halfway_is_undone(working, fake_release, tmp_path):
-    """It runs the real uv, and then fails as on a full disk, with a library half written."""
-    library = working.site_packages / "llama_natives_cpu/libllama.so"
-    script = (
-        f'#!/bin/sh\n"{shutil.which("uv")}" "$@" && : > "{library}" && echo No space left\nexit 1\n'
-    )
-    (tmp_path / "uv").write_text(script)
-    (tmp_path / "uv").chmod(0o755)
-    result = install(
-        working, "cuda13", "--index", fake_release.site, env={"UV": tmp_path / "uv"}, status=1
-    )
-    assert "the natives were put back" in result["error"]
-    assert "No space left" in result["error"]
+# Upgrades the CPU and CUDA natives. At one of the swaps, it is killed or fails.
+STOPPED = """
+    import os, sys
+    from llama.__main__ import main
+    from llama._install import environment
+    how, left, exchange = sys.argv[1], [int(sys.argv[2])], environment.exchange
+    def stop(*paths):
+        left[0] -= 1
+        if left[0] == 0 and how == "fail":
+            raise OSError(13, "Permission denied")
+        exchange(*paths)
+        if left[0] == 0:
+            os.kill(os.getpid(), 9)
+    environment.exchange = stop
+    sys.exit(main(["install"]))
+"""
+SWAPS = 10
+
+
+@pytest.mark.parametrize("swap", [1, 6, SWAPS - 1, SWAPS])
+def test_a_killed_upgrade_loads_and_the_next_run_finishes_it(core_only, fake_release, swap):
+    site = core_only.site_packages
+    for wheel in fake_release.older.iterdir():
+        unpack(wheel, site)
+    (site / "~lama_natives_cpu").mkdir()
+    env = fake_release.gpu() | {"LLAMA_NATIVES_INDEX": fake_release.site}
+    core_only.run(STOPPED, "kill", swap, env=env, status=-9)
+    core_only.run("import llama; llama.load()", env=env)
+
+    assert install(core_only, env=env)["summary"] == "Models will run on NVIDIA Fake (cuda13)."
+    assert not [*site.glob(".*"), *site.glob("~*"), *site.glob("*-0.0.1*")]
+    assert len([*site.glob("llama_natives_*-info"), *site.glob("nvidia*-info")]) == 4
+    assert len(list(site.glob("nvidia/cu13/lib/*"))) == 2
+
+
+def test_a_swap_that_fails_undoes_those_before_it(working, fake_release):
+    env = fake_release.gpu() | {"LLAMA_NATIVES_INDEX": fake_release.site}
+    said = working.run(STOPPED, "fail", SWAPS - 1, env=env, status=1).stderr
+    assert f"Nothing was installed into {working.site_packages}: Permission denied." in said
 
 
 def test_a_full_disk(plain_environment, fake_release, tmp_path):
@@ -128,7 +148,7 @@ def test_a_full_disk(plain_environment, fake_release, tmp_path):
     files = [str(path.relative_to(old)) for path in old.rglob("*") if path.is_file()]
     (old / "export.json").write_text(json.dumps({"writer": "llama export", "files": files}))
     (disk := tmp_path / "disk").mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", f"size={older.stat().st_size * 5 // 2}", "none", disk]
+    mount = ["mount", "-t", "tmpfs", "-o", f"size={older.stat().st_size * 3 // 2}", "none", disk]
     script = f"""
         "$0" -m llama install --index {fake_release.site} --dir {disk}/natives; echo "status $?"
         ls -A {disk}; LLAMA_NATIVES_DIR={disk}/natives "$0" -m llama doctor --verify
@@ -145,7 +165,7 @@ def test_an_externally_managed_python(plain_environment, fake_release, tmp_path)
     code = f"""
 import sys, sysconfig, llama.__main__
 paths = dict.fromkeys(["stdlib", "platlib"], {str(tmp_path)!r})
-sysconfig.get_path = paths.get
+sysconfig.get_path = lambda name, *_: paths[name]
 sys.exit(llama.__main__.main(["install", "--index", {str(fake_release.site)!r}]))
 """
     env = {"PYTHONPATH": plain_environment.site_packages, "PIP_BREAK_SYSTEM_PACKAGES": ""}
@@ -163,7 +183,6 @@ sys.exit(llama.__main__.main(["install", "--index", {str(fake_release.site)!r}])
         (["--index", "http://[oops"], "is neither a folder nor an http or https address"),
         (["vulcan"], "Did you mean vulkan?"),
         (["opencl"], "no opencl build exists for linux-x86_64"),
-        (["--index", "{site}"], "neither pip nor uv"),
         (["--index", "{site}", "--dir", "{site}"], "holds files that no export wrote"),
     ],
 )
@@ -171,6 +190,6 @@ def test_what_cannot_work_is_refused_before_any_download(
     plain_environment, fake_release, arguments, words
 ):
     arguments = [argument.format(site=fake_release.site) for argument in arguments]
-    result = install(plain_environment, *arguments, env={"PATH": "", "UV": ""}, status=1)
+    result = install(plain_environment, *arguments, status=1)
     assert (result["ok"], "Fetching" in result["said"]) == (False, False)
     assert words in result["error"]

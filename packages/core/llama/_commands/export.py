@@ -4,23 +4,28 @@ from __future__ import annotations
 
 import argparse
 import shlex
+import signal
 import sys
 from pathlib import Path
 
-from llama._install.directory import writing_directory
+from llama._install.directory import Directory
 from llama_loader.internal import Export, explain, printable
 
 
 def run(options: argparse.Namespace) -> int:
-    target: Path = options.directory
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    write(options.directory, options.vendor)
+    return 0
+
+
+def write(target: Path, vendor: bool) -> None:
     export = Export(target)
     for name, reason in export.left_out:
         print(explain(f"llama: leaving out {name}: {reason}."), file=sys.stderr)
-    with writing_directory(target, "exported") as stage:
-        export.copy_to(stage, options.vendor)
+    with Directory(target).exporting() as stage:
+        export.copy_to(stage, vendor)
     print(printable(f"Exported {', '.join(export.backends)} from {export.source} to {target}"))
-    for name in () if options.vendor else export.backends_with_vendor_wheels:
+    for name in () if vendor else export.backends_with_vendor_wheels:
         print(f"{name} also needs its vendor's runtime, which --vendor would include.")
     quoted = f'"{target}"' if sys.platform == "win32" else shlex.quote(str(target))
     print(printable(f"Use it with LLAMA_NATIVES_DIR={quoted}"))
-    return 0

@@ -18,7 +18,9 @@ def run(options: argparse.Namespace) -> int:
     error, status = "", 0
     try:
         backends = " ".join(options.backends)
-        installation.run(backends, options.index, options.directory, options.dry_run)
+        installation.run(
+            backends, options.index, options.directory, options.dry_run, options.trusted_host
+        )
     except NativesError as failure:
         error, status = str(failure), 1
     except KeyboardInterrupt:

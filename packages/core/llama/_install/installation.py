@@ -1,24 +1,17 @@
 """Chooses backends, fetches their wheels, tries them, and only then installs them."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
-from llama._install.directory import Directory
-from llama._install.download import listing
+from packaging.requirements import Requirement
+
+from llama._install.directory import Directory, explaining_errors
 from llama._install.environment import Environment
-from llama._install.sources import (
-    Source,
-    UnavailableError,
-    dependencies,
-    open_source,
-    vendor_requirements,
-)
-from llama._install.stage import Stage, flatten
+from llama._install.sources import Source, UnavailableError, fits
+from llama._install.stage import Stage
 from llama._install.wheels import Wheel
 from llama_loader import NativesError
 from llama_loader.internal import Adviser, Installed, catalog, detect_host, explain, printable
@@ -42,6 +35,7 @@ def install(
     index: _PathLike | None = None,
     directory: _PathLike | None = None,
     dry_run: bool = False,
+    trusted_hosts: str | Iterable[str] = (),
 ) -> dict[str, Any]:
     """Do what `llama install` does, and return what its `--json` prints. Call it before `load()`.
 
@@ -50,11 +44,13 @@ def install(
       LLAMA_NATIVES_INDEX, or else the project's own.
     - `directory`: write a natives directory there, and leave the environment alone.
     - `dry_run`: choose and list the files, but fetch and change nothing.
+    - `trusted_hosts`: each HOST or HOST:PORT may use plain HTTP, or any certificate.
 
     It reports its steps on stderr. Raises NativesError.
     """
     installation = Installation(lambda line: print(line, file=sys.stderr))
-    installation.run(backends, index, directory, dry_run)
+    hosts = trusted_hosts.split() if isinstance(trusted_hosts, str) else list(trusted_hosts)
+    installation.run(backends, index, directory, dry_run, hosts)
     return installation.result()
 
 
@@ -62,52 +58,42 @@ class Installation:
     """One run of `llama install`. It tells `say` what it does, line by line."""
 
     def __init__(self, say: Callable[[str], object]) -> None:
-        self._output = say
+        self._say: Callable[[str], object] = lambda text: say(printable(text, keep="\n"))
         self._chosen: dict[str, str] = {}
         self._skipped: dict[str, str] = {}
         self._files: list[Wheel] = []
         self._summary = ""
 
     def result(self, error: str = "") -> dict[str, Any]:
+        files = [{"name": w.filename, "sha256": w.sha256, "size": w.size} for w in self._files]
         return {
             "ok": not error,
             "backends": list(self._chosen),
             "reasons": self._chosen,
             "skipped": [{"name": name, "reason": why} for name, why in self._skipped.items()],
-            "files": [
-                {"name": w.filename, "sha256": w.sha256, "size": w.size} for w in self._files
-            ],
+            "files": files,
             "summary": self._summary,
             "error": error or None,
         }
 
     def run(
-        self,
-        backends: str | Iterable[str] | None,
-        index: _PathLike | None,
-        directory: _PathLike | None,
-        dry_run: bool,
+        self, backends: object, index: object, directory: object, dry_run: bool, trusted: list[str]
     ) -> None:
         self._installed = installed = Installed(backends, index, directory)
         self._destination = Directory(installed.directory) if installed.directory else Environment()
-        self._is_current = installed.backends()
-        try:
-            with Stage(self._destination, installed, self._say) as stage:
-                wheels, failures = self._find_what_works(None if dry_run else stage)
-                self._files = flatten(wheels)
-                if not dry_run:
-                    stage.commit(wheels)
-        except OSError as error:
-            headline = f"Nothing was installed into {self._destination.path}: {error.strerror}."
-            fix = "check the free space and the permissions there"
-            raise NativesError(explain(headline, file=error.filename, fix=fix)) from error
+        self._is_current, self._trusted = installed.backends(), trusted
+        stage = Stage(self._destination, installed)
+        with explaining_errors(f"Nothing was installed into {self._destination.path}"), stage:
+            self._files, failures = self._find_what_works(None if dry_run else stage)
+            if not dry_run:
+                stage.commit(self._files)
         self._summary = self._dry_summary() if dry_run else self._final_summary()
         if failures:
             raise NativesError("\n".join([*failures, self._summary]))
         self._say(self._summary)
 
-    def _find_what_works(self, stage: Stage | None) -> tuple[dict[str, list[Wheel]], list[str]]:
-        """The wheels to install by backend, and an error for each named backend that fails.
+    def _find_what_works(self, stage: Stage | None) -> tuple[list[Wheel], list[str]]:
+        """The wheels to install, and an error for each named backend that fails.
 
         A recommended backend that cannot be had or does not compute gives way to the next.
         """
@@ -119,9 +105,8 @@ class Installation:
         }
         while True:
             if named:
-                self._announce(
-                    dict.fromkeys(named, "it was named") | {"cpu": "it is always needed"}, failed
-                )
+                chosen = dict.fromkeys(named, "it was named") | {"cpu": "it is always needed"}
+                self._announce(chosen, failed)
             else:
                 advice = adviser.recommend(failed)
                 self._announce(advice.chosen, advice.skipped)
@@ -131,7 +116,11 @@ class Installation:
                 continue
             if stage is None:
                 return wheels, []
-            stage.add(wheels)
+            if new := [wheel for wheel in wheels if wheel not in stage.unpacked]:
+                stage.lock()
+                self._list("Fetching", new)
+            for wheel in new:
+                stage.add(wheel, self._source)
             errors = []
             for name in reversed(self._chosen):
                 trial = self._installed.try_backend(name, *stage.place_for_trials(wheels))
@@ -147,9 +136,6 @@ class Installation:
             if len(failed) == before:
                 return wheels, errors
 
-    def _say(self, text: str) -> None:
-        self._output(printable(text, keep="\n"))
-
     def _announce(self, chosen: dict[str, str], skipped: dict[str, str]) -> None:
         """Say what is new about the choice."""
         news = {name: why for name, why in skipped.items() if why != self._skipped.get(name)}
@@ -159,46 +145,51 @@ class Installation:
             self._say(f"Choosing {name}: {chosen[name]}")
         self._chosen, self._skipped = chosen, dict(skipped)
 
-    def _wheels_to_fetch(self, unavailable: dict[str, str]) -> dict[str, list[Wheel]]:
+    def _wheels_to_fetch(self, unavailable: dict[str, str]) -> list[Wheel]:
         """For what is chosen, and for what is installed but outdated or damaged.
 
         A backend that cannot be had is entered in `unavailable`, unless it is indispensable.
         """
         outdated = [name for name, is_current in self._is_current.items() if not is_current]
-        wheels: dict[str, list[Wheel]] = {}
+        wheels: list[Wheel] = []
         for name in dict.fromkeys([*reversed(self._chosen), *outdated]):
             try:
-                if found := self._wheels_of(name):
-                    wheels[name] = found
+                wheels += self._wheels_of(name)
             except UnavailableError as error:
                 if name == "cpu" or name in (self._installed.named or ()):
-                    fix = "name another index with --index, or another backend"
+                    fix = "name another backend or --index, or keep it apart with --dir"
                     headline = f"{name} cannot be installed: {error}."
                     raise NativesError(explain(headline, fix=fix)) from None
                 unavailable[name] = str(error)
-        return wheels
+        return list(dict.fromkeys(wheels))
 
     def _wheels_of(self, backend: str) -> list[Wheel]:
         destination, is_current = self._destination, self._is_current.get(backend)
-        needs = vendor_requirements(backend)
-        versions = [(need, destination.installed_version(need.name)) for need in needs]
-        if is_current and all(version and need.accepts(version) for need, version in versions):
+        known = catalog().backend_info(backend, detect_host().platform).dependencies
+        needs = [Requirement(each.requirement) for each in known if each.requirement]
+        if is_current and all(fits(need, destination.installed(need.name)) for need in needs):
             return []
-        vendors = list(dependencies(self._source, backend, destination.installed_version))
-        for wheel in vendors:
-            destination.check_replacing(wheel)
-        native = [] if is_current else [self._source.wheel(self._source.offer(backend)[0])]
-        return native + vendors
+        native = self._source.native(backend)
+        vendors = list(self._source.dependencies(native, destination.installed))
+        if isinstance(destination, Environment):
+            for wheel in vendors:
+                destination.check_replacing(wheel)
+        return vendors if is_current else [native, *vendors]
 
     @cached_property
     def _source(self) -> Source:
         """Opened late, so that a run with nothing to do needs no network."""
-        return open_source(self._installed.settings.index or catalog().index)
+        return Source(self._installed.settings.index or catalog().index, self._trusted)
+
+    def _list(self, verb: str, wheels: list[Wheel]) -> None:
+        self._say(f"{verb} {sum(wheel.size for wheel in wheels) / 1e6:.1f} MB:")
+        for wheel in wheels:
+            self._say(f"  {wheel.size / 1e6:7.1f} MB  {wheel.filename}")
 
     def _dry_summary(self) -> str:
         if not self._files:
             return "Nothing would be fetched."
-        self._say(listing("Would fetch", self._files))
+        self._list("Would fetch", self._files)
         return f"Nothing was changed. The first choice is {next(iter(self._chosen))}."
 
     def _final_summary(self) -> str:

@@ -1,68 +1,53 @@
-"""Holds downloaded wheels beside their destination, where they are tried before they go in."""
+"""Holds verified wheels beside their destination, where they are tried before they go in."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
-from functools import cached_property
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from llama._install.directory import Directory
-from llama._install.download import download, listing
 from llama._install.environment import Environment
 from llama._install.files import locked_scratch
-from llama._install.sources import natives_name
-from llama._install.wheels import Wheel, damaged, unpack
+from llama._install.sources import Source
+from llama._install.wheels import NATIVES, Wheel, damaged, unpack
+from llama_loader import NativesError
 from llama_loader.internal import Installed
-
-Wheels = Mapping[str, Sequence[Wheel]]
 
 
 class Stage(ExitStack):
-    """A context manager. It takes the destination's lock only when there is something to fetch."""
+    """A context manager. It takes the destination's lock only when there is something to write."""
 
-    def __init__(
-        self,
-        destination: Directory | Environment,
-        installed: Installed,
-        say: Callable[[str], object],
-    ) -> None:
+    def __init__(self, destination: Directory | Environment, installed: Installed) -> None:
         super().__init__()
-        self._destination, self._installed, self._say = destination, installed, say
-        self._downloads: dict[Wheel, Path] = {}
+        self._destination, self._installed = destination, installed
+        self.unpacked: dict[Wheel, dict[Path, Path]] = {}
 
-    def add(self, wheels: Wheels) -> None:
-        """Download, verify and unpack the wheels of each backend, unless that is done already."""
-        new = {w: name for name, each in wheels.items() for w in each if w not in self._downloads}
-        if new:
-            scratch = self._scratch
-            self._say(listing("Fetching", list(new)))
-        for wheel, backend in new.items():
-            self._downloads[wheel] = download(wheel, scratch)
-            unpack(self._downloads[wheel], self._unpacked(wheel))
-            is_ours = wheel.name == natives_name(backend)
-            if is_ours and (flaw := self._installed.flaw(backend, self._unpacked(wheel))):
+    def lock(self) -> None:
+        if not self.unpacked:
+            self._destination.check()
+            self._scratch = self.enter_context(locked_scratch(self._destination.scratch))
+
+    def add(self, wheel: Wheel, source: Source) -> None:
+        """Fetch, verify and unpack a wheel. Call `lock` first."""
+        download, folder = self._destination.scratch / wheel.filename, self._folder(wheel)
+        path, backend = source.fetch(wheel, download), wheel.name.removeprefix(NATIVES)
+        try:
+            self.unpacked[wheel] = unpack(path, folder, self._destination.place)
+            if backend != wheel.name and (flaw := self._installed.flaw(backend, folder)):
                 raise damaged(wheel.filename, flaw)
+        except NativesError:
+            download.unlink(missing_ok=True)
+            raise
 
-    def place_for_trials(self, wheels: Wheels) -> tuple[list[Path], Path | None]:
+    def place_for_trials(self, wheels: Sequence[Wheel]) -> tuple[list[Path], Path | None]:
         """The folders with the unpacked `wheels`, and a probe cache that goes when they do."""
-        folders = [self._unpacked(wheel) for wheel in flatten(wheels)]
-        return folders, self._scratch / "cache" if folders else None
+        return list(map(self._folder, wheels)), self._scratch / "cache" if wheels else None
 
-    def commit(self, wheels: Wheels) -> None:
-        if chosen := flatten(wheels):
-            unpacked = {wheel: self._unpacked(wheel) for wheel in chosen}
-            self._destination.commit(unpacked, self._scratch)
+    def commit(self, wheels: Sequence[Wheel]) -> None:
+        if wheels:
+            self._destination.commit({w: self.unpacked[w] for w in wheels}, self._scratch)
+        elif self._destination.scratch.exists() and not self.unpacked:
+            with suppress(NativesError, OSError), locked_scratch(self._destination.scratch):
+                pass  # which removes what a killed run has left
 
-    @cached_property
-    def _scratch(self) -> Path:
-        self._destination.check()
-        return self.enter_context(locked_scratch(self._destination.scratch))
-
-    def _unpacked(self, wheel: Wheel) -> Path:
+    def _folder(self, wheel: Wheel) -> Path:
         return self._scratch / f"{wheel.name}-{wheel.version}"
-
-
-def flatten(wheels: Wheels) -> list[Wheel]:
-    """Each wheel once, though two backends may need it."""
-    return list(dict.fromkeys(wheel for each in wheels.values() for wheel in each))

@@ -1,36 +1,34 @@
-"""Wheels: what their names say, and how one is unpacked."""
+"""Checks what a wheel holds, and unpacks it."""
 
-from __future__ import annotations
-
-import base64
 import csv
-import hashlib
+import os
 import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from email.parser import BytesHeaderParser
+from importlib.metadata import Distribution, PathDistribution
 from pathlib import Path
+from typing import Any
 
-from llama._install.requirements import Requirement, normalised
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name, parse_wheel_filename
+
 from llama_loader import NativesError
-from llama_loader.internal import Host, explain, json_fields
-
-WHEEL_NAME = re.compile(
-    r"(?P<name>\w[\w.]*)-(?P<version>\d[\w.!+]*)(-\d[\w.]*)?"
-    r"-(?P<python>[\w.]+)-(?P<abi>[\w.]+)-(?P<platform>[\w.]+)\.whl",
-    re.ASCII,
+from llama_loader.internal import (
+    FILE_NAME,
+    catalog,
+    explain,
+    folder_name,
+    json_fields,
+    parse_manifest,
 )
-# How a platform tag starts on each system.
-_TAG_STARTS = {
-    "linux": ("manylinux", "linux"),
-    "musllinux": ("musllinux", "linux"),
-    "windows": ("win",),
-    "macos": ("macosx",),
-}
+
+NATIVES = canonicalize_name(catalog().prefix) + "-natives-"
+_METADATA, _MOST_METADATA = rf"^[^/]+(\.dist-info/|/{FILE_NAME}$)", 32_000_000
+_FLAWS = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError)
 
 
 @dataclass(frozen=True)
@@ -45,57 +43,58 @@ class Wheel:
 
     @property
     def name(self) -> str:
-        return name_and_version(self.filename)[0]
+        return parse_wheel_filename(self.filename)[0]
 
     @property
     def version(self) -> str:
-        return name_and_version(self.filename)[1]
+        return str(parse_wheel_filename(self.filename)[1])
 
 
-def name_and_version(filename: str) -> tuple[str, str]:
-    name, version, *_ = filename.split("-")
-    return normalised(name), version
+def flat_path(scheme: str, path: str) -> Path:
+    """Where a wheel's file lies in a natives directory, and while it is tried."""
+    return Path({"scripts": "bin", "headers": "include"}.get(scheme, ""), path)
 
 
-def suits(filename: str, host: Host) -> bool:
-    """Whether the wheel's tags are for this system, architecture and Python."""
-    tags = WHEEL_NAME.fullmatch(filename)
-    if not tags:
-        return False
-    is_windows_x64 = host.platform == "windows-x86_64"
-    ends = ("amd64" if is_windows_x64 else host.architecture, "universal2")
-    starts = _TAG_STARTS.get(host.system, (host.system,))
-    abi = "cp{}{}".format(*sys.version_info) + getattr(sys, "abiflags", "")
-    return tags["abi"] in ("none", "abi3", abi) and any(
-        tag == "any" or (tag.startswith(starts) and tag.endswith(ends))
-        for tag in tags["platform"].split(".")
-    )
+def recorded_files(distribution: Distribution) -> list[Path]:
+    """Unlike `Distribution.files`, this includes those that are gone."""
+    rows = csv.reader((distribution.read_text("RECORD") or "").splitlines())
+    return [Path(os.path.normpath(str(distribution.locate_file(row[0])))) for row in rows if row]
 
 
 def read_requirements(path: Path) -> tuple[Requirement, ...]:
-    with _opened(path) as archive:
-        metadata = BytesHeaderParser().parsebytes(_dist_info(archive, "METADATA"))
-    return tuple(Requirement.parse(str(line)) for line in metadata.get_all("Requires-Dist", []))
+    with _opened(path) as (archive, source):
+        metadata = PathDistribution(zipfile.Path(archive, f"{source.dist_info_dir}/"))
+        return tuple(map(Requirement, metadata.requires or ()))
 
 
-def unpack(path: Path, folder: Path) -> None:
-    """Lay the wheel's files out in `folder` as in site-packages, checking each against RECORD."""
-    with _opened(path) as archive:
-        rows = csv.reader(_dist_info(archive, "RECORD").decode().splitlines())
-        hashes = {row[0]: row[1] for row in rows if row[1:] and row[1].startswith("sha256=")}
-        for member in (each for each in archive.infolist() if not each.is_dir()):
-            name = re.sub(r"^[^/]+\.data/(purelib|platlib|data)/", "", member.filename)
-            target, digest = folder / json_fields.inside(name), hashlib.sha256()
-            target.parent.mkdir(parents=True, exist_ok=True)
-            with archive.open(member) as source, target.open("wb") as file:
-                while block := source.read(1 << 20):
-                    digest.update(block)
-                    file.write(block)
-            found = "sha256=" + base64.urlsafe_b64encode(digest.digest()).decode().rstrip("=")
-            if hashes.get(member.filename, found) != found:
-                raise ValueError(f"{member.filename} does not have the hash that RECORD lists")
-            if member.external_attr >> 16 & 0o100:
-                target.chmod(0o755)
+def unpack(
+    path: Path, folder: Path, place: Callable[[str, str], Path] = flat_path
+) -> dict[Path, Path]:
+    """Verify a wheel and unpack it into `folder`. Returns each file there, with its final path.
+
+    `place` gives the final path for a scheme and a path in it, and RECORD is written for those.
+    """
+    from installer import destinations, install, utils  # slow to import
+
+    moves: dict[Path, Path] = {}
+
+    class Unpacker(destinations.SchemeDictionaryDestination):
+        def finalize_installation(self, scheme: str, record_file_path: str, records: Any) -> None:
+            site = place(scheme, record_file_path).parents[1]
+            with (folder / record_file_path).open("w", encoding="utf-8", newline="") as file:
+                for each, entry in records:
+                    final = moves[folder / flat_path(each, entry.path)] = place(each, entry.path)
+                    relative = Path(os.path.relpath(final, site)).as_posix()
+                    csv.writer(file).writerow([relative, *entry.to_row()[1:]])
+
+    folders = {str(scheme): str(folder / flat_path(scheme, "")) for scheme in utils.SCHEME_NAMES}
+    with _opened(path) as (archive, source):
+        _check_members(archive, canonicalize_name(source.distribution), source.dist_info_dir)
+        source.validate_record(validate_contents=False)  # which refuses an extra file at once
+        source.validate_record()
+        unpacker = Unpacker(folders, sys.executable, utils.get_launcher_kind())
+        install(source, unpacker, {"INSTALLER": b"llama\n"})
+    return moves
 
 
 def damaged(filename: str, why: object) -> NativesError:
@@ -104,16 +103,28 @@ def damaged(filename: str, why: object) -> NativesError:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
+def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, Any]]:
+    from installer import exceptions, sources  # slow to import
+
     try:
         with zipfile.ZipFile(path) as archive:
-            yield archive
-    except (zipfile.BadZipFile, zlib.error, csv.Error, EOFError, ValueError) as error:
-        raise damaged(path.name, error) from error
+            source = sources.WheelFile(archive)
+            metadata = (m for m in archive.infolist() if re.search(_METADATA, m.filename))
+            if sum(member.file_size for member in metadata) > _MOST_METADATA:
+                raise ValueError(f"its metadata is larger than {_MOST_METADATA // 10**6} MB")
+            yield archive, source
+    except (exceptions.InstallerError, *_FLAWS) as why:
+        raise damaged(path.name, getattr(why, "issues", why.args or [why])[-1]) from why
 
 
-def _dist_info(archive: zipfile.ZipFile, name: str) -> bytes:
-    for member in archive.namelist():
-        if re.fullmatch(rf"[^/]+\.dist-info/{name}", member):
-            return archive.read(member)
-    raise ValueError(f"it has no {name}")
+def _check_members(archive: zipfile.ZipFile, name: str, info: str) -> None:
+    """Judges by names and sizes, before anything is unpacked. Raises ValueError."""
+    files = (member for member in archive.infolist() if not member.is_dir())
+    sizes = {json_fields.inside(member.filename): member.file_size for member in files}
+    if name.startswith(NATIVES):
+        manifest = f"{folder_name(name.removeprefix(NATIVES))}/{FILE_NAME}"
+        listed = parse_manifest(archive.read(manifest), manifest).files
+        expected = {manifest.replace(FILE_NAME, path): listed[path].size for path in listed}
+        for path, size in sizes.items():
+            if size != expected.get(path) and path != manifest and not path.startswith(f"{info}/"):
+                raise ValueError(f"{path} is not in its manifest, or has another size there")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 from collections.abc import Callable
 from pathlib import Path
 
@@ -28,13 +27,13 @@ def natives_files(stage: Path, warn: Callable[[str], object]) -> list[tuple[str,
     """Each file with its folder in the bundle, whose root is on the application's `sys.path`."""
     try:
         try:
-            export.run(argparse.Namespace(directory=stage, vendor=True))
+            export.write(stage, vendor=True)
         except NotInstalledError:
             warn("llama: no natives are installed, so the application will need LLAMA_NATIVES_DIR.")
             return []
         except NativesError as error:
             # The runtime may come from the system, here and where the application will run.
-            export.run(argparse.Namespace(directory=stage, vendor=False))
+            export.write(stage, vendor=False)
             warn(f"llama: no vendor's runtime is bundled. {error}")
     except NativesError as error:
         raise SystemExit(f"llama: {error}") from None

@@ -46,7 +46,7 @@ def public(tmp_path, monkeypatch):
         monkeypatch.setenv("PIP_NO_CACHE_DIR", "1")
         monkeypatch.setenv("PIP_INDEX_URL", f"{host.url}simple/")
         monkeypatch.setenv("LLAMA_BUILD_CACHE", str(tmp_path / "cache"))
-        monkeypatch.setattr(dependencies, "_PYTHONS", ())
+        monkeypatch.setattr(dependencies, "PYTHONS", ())
         yield host
 
 

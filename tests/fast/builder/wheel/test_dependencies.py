@@ -70,27 +70,25 @@ def test_markers_are_those_of_the_target_and_a_gap_is_named(index, capsys):
     assert f"no wheels of absent>=2 for Python {OTHER} on windows-x86_64" in notes
 
 
-def test_markupsafe_without_a_wheel_comes_without_its_extension(index):
+def test_one_pure_wheel_of_markupsafe_serves_every_platform_and_python(index):
     files = {"markupsafe/__init__.py": "escape = str\n", "markupsafe/_speedups.cpython-310.so": ""}
     compiled(index, "markupsafe", "3.10", files=files)
-    real = compiled(index, "markupsafe", "3.12", "manylinux2014_s390x")
-    wheels = fetched("MarkupSafe", "linux-s390x", "3.11", "3.12")
-    pure = wheels["markupsafe-1-py3-none-manylinux_2_28_s390x.whl"]
-    assert set(wheels) == {pure.name, real}
+    compiled(index, "markupsafe", "3.12", "manylinux2014_s390x")
+    wheels = {}
+    for platform in PLATFORMS:
+        wheels |= fetched("MarkupSafe", platform, "3.11", "3.12", "3.15")
+    assert list(wheels) == ["markupsafe-1-py3-none-any.whl"]
+    (pure,) = wheels.values()
     with zipfile.ZipFile(pure) as wheel:
         assert [name for name in wheel.namelist() if "dist-info" not in name] == [min(files)]
     # Unpacking checks every file against RECORD.
     run(sys.executable, "-m", "wheel", "unpack", pure, "--dest", index / "unpacked")
 
 
-def test_free_threaded_and_later_pythons_are_served(index):
-    compiled(index, "markupsafe", "3.10")
+def test_a_free_threaded_python_is_served(index):
     usual = compiled(index, "part", "3.14")
     threaded = make_wheel(index, "part", "1", "cp314-cp314t-manylinux2014_x86_64").name
     assert set(fetched("part", "linux-x86_64", "3.14")) == {usual, threaded}
-    assert "markupsafe-1-py3-none-manylinux_2_28_x86_64.whl" in fetched(
-        "MarkupSafe", "linux-x86_64", "3.10"
-    )
 
 
 def test_an_index_that_cannot_be_reached_is_not_a_missing_wheel(index, monkeypatch):
