@@ -7,7 +7,7 @@ title=$(sed -n '1s/^# //p' "$1/report.md")
 branch=bump/$(git hash-object recipes/upstream.toml | cut -c1-12)
 gh auth setup-git
 
-# One branch a pin, never overwritten: somebody may have added a shim to it.
+# One branch a pin, never overwritten: somebody may have added a commit to it.
 existing=$(git ls-remote --heads origin "$branch")
 if [ -n "$existing" ]; then
   echo "$branch already proposes this pin."

@@ -25,6 +25,7 @@ _COMMANDS = {
     "index": "write a static package index",
     "reproduce": "check that a wheel builds to the same bytes again",
     "release": "the steps of the release workflow, and a check before it",
+    "patches": "list our changes to llama.cpp, or edit them in a git repository",
     "bump": "move to another version of llama.cpp",
 }
 

@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
 from llama_build.files import digest_of, files_under
 from llama_build.matrix.load import Matrix
 from llama_build.matrix.rows import Row
+from llama_build.source.changes import Change
 from llama_build.source.prepare import Source
 from llama_build.toolchains import chat_page
 from llama_build.toolchains.sdks import pinned_toolchains
@@ -24,7 +26,7 @@ def build_id(matrix: Matrix, row: Row, source: Source) -> str:
     return _sha256(
         source.identity,
         source.abi,
-        [patch.sha256 for patch in source.patches if patch.is_shared(recipes)],
+        _digests(source, lambda change: change.is_shared(recipes)),
         row.platform.name,
         {name: cmake.get(name) for name in recipes.upstream.abi_options},
     )
@@ -38,7 +40,7 @@ def recipe_id(matrix: Matrix, row: Row, source: Source) -> str:
     recipes, settings, part = matrix.recipes, matrix.settings(row), row.backend.on(row.platform)
     return _sha256(
         build_id(matrix, row, source),
-        [patch.sha256 for patch in source.patches if patch.counts_for(recipes, row.backend)],
+        _digests(source, lambda change: change.counts_for(recipes, row.backend)),
         {key: value for key, value in asdict(settings).items() if key not in _NOT_COMPILED},
         [row.backend.name, part.targets, part.architectures and asdict(part.architectures)],
         [row.platform.tag, row.platform.glibc],
@@ -48,6 +50,12 @@ def recipe_id(matrix: Matrix, row: Row, source: Source) -> str:
         # The page's source is upstream's, which the commit and the patches stand for.
         *([chat_page.recipe_digest(recipes)] if chat_page.has_server(row) else []),
     )
+
+
+def _digests(source: Source, counts: Callable[[Change], bool]) -> list[str]:
+    """A patch's name changes nothing in the tree. That of an overlay file is its place there."""
+    overlay = [f"{each.name} {each.sha256}" for each in source.overlay if counts(each)]
+    return [*overlay, *(patch.sha256 for patch in source.patches if counts(patch))]
 
 
 def _cmake_project_digest(folder: Path, row: Row) -> str:

@@ -11,6 +11,7 @@ from llama_build.matrix.recipes import Architectures, Platform
 from llama_build.matrix.requirements import wheel_requirements
 from llama_build.matrix.rows import Row
 from llama_build.project import Project
+from llama_build.source.changes import Change
 from llama_build.source.patches import Patch
 from llama_build.source.prepare import Source
 from llama_build.toolchains import chat_page
@@ -54,6 +55,12 @@ class Job:
         """The source's patches that count for this row's backend."""
         recipes, backend = self.matrix.recipes, self.row.backend
         return [patch for patch in self.source.patches if patch.counts_for(recipes, backend)]
+
+    @property
+    def overlay(self) -> list[Change]:
+        """The overlay's files that count for this row's backend."""
+        recipes, backend = self.matrix.recipes, self.row.backend
+        return [each for each in self.source.overlay if each.counts_for(recipes, backend)]
 
     @property
     def folder(self) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from llama_build.errors import UsageError
 from llama_build.files import digest_of, files_under
 from llama_build.tables import Table, read_table
 
@@ -23,6 +24,13 @@ class Project:
     @property
     def is_checkout(self) -> bool:
         return (self.root / PACKAGES["llama_build"]).is_dir()
+
+    def require_checkout(self, command: str) -> None:
+        if not self.is_checkout:
+            raise UsageError(
+                f"{command} changes a checkout, and this llama-build is not part of one\n"
+                '  fix: in the checkout, run: pip install -e ".[build]"'
+            )
 
     @property
     def metadata(self) -> Table:

@@ -1,39 +1,42 @@
-"""Tries our patches on another tree."""
+"""What a bump has made of each of our patches."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from llama_build.process import ProgramError
-from llama_build.source.trees import apply_patch, holds_patch
+from llama_build.bump.rebase import Conflict
+from llama_build.source.patches import parse_patch, read_patch
+from llama_build.source.trees import holds_patch
 
-# Added to the name of a speed patch that does not fit the pin, so that no build applies it.
-SET_ASIDE = ".set-aside"
+State = Literal["applies", "mended", "absorbed", "dropped", "set aside", "conflicts"]
 
 
 @dataclass(frozen=True)
 class PatchResult:
+    """`files` are those in which it conflicts."""
+
     patch: Path
-    state: Literal["applies", "absorbed", "set aside", "fails"]
-    reasons: tuple[str, ...] = ()
+    state: State
+    files: tuple[str, ...] = ()
 
 
-def try_patches(
-    patches: Sequence[Path], speed_patches: Collection[str], tree: Path
+def patch_results(
+    before: Sequence[Path], after: Mapping[str, bytes], conflicts: Sequence[Conflict], tree: Path
 ) -> list[PatchResult]:
-    """Applies to `tree`, in order, each patch that fits. A failure does not stop the rest."""
-    return [_try(patch, tree, is_for_speed=patch.name in speed_patches) for patch in patches]
+    """`after` has the rebased patches, and `tree` is the new pin without them."""
+    files = {each.name: each.files for each in conflicts}
+    # A patch that is added while mending may renumber those behind it.
+    rebased = {name.partition("-")[2] or name: content for name, content in after.items()}
 
+    def state(path: Path) -> State:
+        patch = read_patch(path)
+        if content := after.get(path.name) or rebased.get(path.name.partition("-")[2] or path.name):
+            return "applies" if parse_patch(path.name, content).lines == patch.lines else "mended"
+        if holds_patch(path, tree):
+            return "absorbed"
+        if patch.kind == "speed":
+            return "set aside"
+        return "conflicts" if path.name in files else "dropped"
 
-def _try(patch: Path, tree: Path, *, is_for_speed: bool) -> PatchResult:
-    # First, because a patch that only adds lines may well apply a second time.
-    if holds_patch(patch, tree):
-        return PatchResult(patch, "absorbed")
-    try:
-        apply_patch(patch, tree)
-    except ProgramError as error:
-        lines = [line for line in error.output.splitlines() if not line.startswith("Context ")]
-        reasons = (line.removeprefix("error: ") for line in lines if "does not apply" not in line)
-        return PatchResult(patch, "set aside" if is_for_speed else "fails", tuple(reasons))
-    return PatchResult(patch, "applies")
+    return [PatchResult(path, state(path), files.get(path.name, ())) for path in before]

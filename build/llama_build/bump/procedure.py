@@ -1,31 +1,35 @@
-"""Moves the pin: finds the new source, reports what it changes, and rewrites the checkout."""
+"""Moves the pin: finds the new source, rebases our patches, reports, and rewrites the checkout."""
 
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
 
 from llama_build import cache
-from llama_build.bump import releases, target
-from llama_build.bump.apply import change_all
-from llama_build.bump.build_files import cpu_variants, misfits
-from llama_build.bump.declarations import c_declarations, capi_declarations
-from llama_build.bump.differences import compare
-from llama_build.bump.llama_cpp_python import check_fit
-from llama_build.bump.patches import SET_ASIDE, try_patches
+from llama_build.bump import rebase, releases, target
+from llama_build.bump.examine import Move, examine
+from llama_build.bump.patches import patch_results
+from llama_build.bump.pending import Pending
 from llama_build.bump.report import Report, staying
 from llama_build.errors import BuildError, UsageError
-from llama_build.files import link_or_copy, read_text
-from llama_build.generate.bindings import render_capi
+from llama_build.files import read_text
 from llama_build.generate.check import outdated_files
 from llama_build.matrix.load import Matrix, load_matrix
-from llama_build.matrix.recipes import SupportedRelease, Upstream
+from llama_build.matrix.recipes import Recipes, SupportedRelease, Upstream
+from llama_build.patching import export
+from llama_build.patching.apply import change_all
+from llama_build.patching.repository import Repository
 from llama_build.progress import say
 from llama_build.project import Project
 from llama_build.source.fetch import pinned_tree
-from llama_build.source.prepare import our_patches, patch_pinned
-from llama_build.source.trees import copy_tree
+from llama_build.source.hooks import lost_hooks
+from llama_build.source.patches import SET_ASIDE, our_patches, set_aside_patches
+from llama_build.source.prepare import patch_pinned
+
+# The files of the checkout that change, with None for a deleted one.
+Changes = dict[Path, bytes | None]
 
 
 @dataclass(frozen=True)
@@ -38,35 +42,56 @@ class Options:
     dry_run: bool = False
 
 
-def bump(
-    project: Project, options: Options, show: Callable[[str], None]
-) -> dict[Path, bytes | None]:
-    """Returns the files that change, with None for a deleted one. A failure changes nothing.
-
-    `show` gets the report, also when a patch then stops the bump.
-    """
-    if not project.is_checkout:
-        raise UsageError(
-            "bump changes a checkout, and this llama-build is not part of one\n"
-            '  fix: in the checkout, run: pip install -e ".[build]"'
-        )
+def bump(project: Project, options: Options, show: Callable[[str], None]) -> Changes:
+    """A failure changes nothing in the checkout. `show` gets the report, also after a conflict."""
     matrix = load_matrix(project)
     wanted, release = _wanted(matrix.recipes.upstream, options)
     if wanted is None:
         show(staying(release))
         return {}
-    pin, pristine = target.resolve(matrix.recipes, wanted, options.sha256)
-    report = _examine(matrix, _with_its_sdist(pin), pristine, release)
-    show(report.markdown())
-    if failed := [each.patch.name for each in report.patches if each.state == "fails"]:
-        raise BuildError(
-            f"nothing was changed, since these no longer apply: {', '.join(failed)}\n"
-            f"  new tree: {pristine} (work on a copy)\n"
-            f"  fix:      rewrite them in {matrix.recipes.folder / 'patches'}, then bump again"
-        )
-    changes = _changes(matrix, report, pristine)
+    pending = Pending.of(project)
+    if not options.dry_run:
+        pending.make_room()
+    pin, new = target.resolve(matrix.recipes, wanted, options.sha256)
+    move = Move(_with_its_sdist(pin), release, _old_tree(matrix.recipes), new)
+    with cache.scratch() as scratch:
+        repository = rebase.prepare(matrix.recipes, move.old, new, scratch / "repository")
+        conflicts = rebase.survey(repository)
+        report = _report(matrix, move, repository, conflicts)
+        show(report.markdown())
+        to_mend = [each for each in conflicts if each.kind != "speed"]
+        if to_mend:
+            rebase.start_mending(repository)
+        if problem := _to_mend(to_mend) if to_mend else _lost(matrix, report, repository):
+            if options.dry_run:
+                raise BuildError(f"{problem}\n  fix: bump without --dry-run, to mend that")
+            pending.repository.folder.parent.mkdir(exist_ok=True)
+            shutil.move(repository.folder, pending.repository.folder)
+            pending.save(move.pin, release)
+            raise _stopped(problem, pending)
+        changes = _changes(matrix, report, new, repository)
     if not options.dry_run:
         change_all(changes)
+    return changes
+
+
+def continue_bump(project: Project, show: Callable[[str], None]) -> Changes:
+    """Goes on after the user has mended what stopped `bump`."""
+    matrix, pending = load_matrix(project), Pending.of(project)
+    pin, release = pending.load(matrix.recipes.upstream)
+    repository = pending.repository
+    repository.require_made_from(matrix.recipes, "undo that, or start anew: bump --abort")
+    if conflict := rebase.go_on(repository):
+        raise _stopped(_to_mend([conflict]), pending)
+    export.require_finished(repository)
+    new = pinned_tree(replace(matrix.recipes, upstream=pin))
+    report = _report(matrix, Move(pin, release, _old_tree(matrix.recipes), new), repository)
+    if problem := _lost(matrix, report, repository):
+        raise _stopped(problem, pending)
+    show(report.markdown())
+    changes = _changes(matrix, report, new, repository)
+    change_all(changes)
+    pending.discard()
     return changes
 
 
@@ -91,50 +116,59 @@ def _with_its_sdist(pin: Upstream) -> Upstream:
     return pin
 
 
-def _examine(matrix: Matrix, pin: Upstream, pristine: Path, release: str) -> Report:
-    """The old tree is never patched: by now the patches may have been rewritten for the new one."""
-    project, recipes = matrix.project, matrix.recipes
-    with cache.scratch() as scratch:
-        copy_tree(pristine, scratch / "tree", link_or_copy)
-        patches = try_patches(our_patches(recipes), pin.speed_patches, scratch / "tree")
-        capi = capi_declarations(render_capi(scratch / "tree")["capi.py"])
-    released = capi_declarations(read_text(project.package("llama") / "capi.py"))
-    set_aside = sorted(path.stem for path in recipes.folder.glob(f"patches/*{SET_ASIDE}"))
-    report = Report(recipes.upstream, pin, release, patches, set_aside, compare(released, capi))
-    if supported := pin.llama_cpp_python:
-        try:
-            fit = check_fit(supported, capi)
-            pin = replace(pin, llama_cpp_python=replace(supported, fits=fit.fits))
-            report = replace(report, new=pin, llama_cpp_python=fit)
-        except BuildError as error:
-            say(f"warning: {supported.requirement} cannot be compared: {error}")
+def _old_tree(recipes: Recipes) -> Path | None:
     try:
-        old = pinned_tree(recipes)
+        return pinned_tree(recipes)
     except BuildError as error:
-        say(f"warning: the old source cannot be compared: {str(error).splitlines()[0]}")
-        return report
-    variants = compare(cpu_variants(old), cpu_variants(pristine))
-    return replace(
-        report,
-        c_api=compare(c_declarations(old), c_declarations(pristine)),
-        variants=variants,
-        misfits=list(misfits(matrix, variants, old, pristine)),
+        say(f"warning: without the old source, the patches must apply as they are: {error}")
+        return None
+
+
+def _report(
+    matrix: Matrix, move: Move, repository: Repository, conflicts: Sequence[rebase.Conflict] = ()
+) -> Report:
+    rebased = export.exported_patches(repository)
+    patches = patch_results(our_patches(matrix.recipes), rebased, conflicts, move.new)
+    return examine(matrix, move, patches, repository.folder)
+
+
+def _to_mend(conflicts: Sequence[rebase.Conflict]) -> str:
+    first, *others = conflicts
+    later = f"\n  next: {', '.join(each.name for each in others)}" if others else ""
+    return f"{first.name} conflicts in {', '.join(first.files)}{later}"
+
+
+def _lost(matrix: Matrix, report: Report, repository: Repository) -> str:
+    """What is wrong if a hook has gone without a conflict. Else empty."""
+    newly = [each.patch for each in report.patches if each.state == "set aside"]
+    set_aside = [path.read_bytes() for path in (*newly, *set_aside_patches(matrix.recipes))]
+    lost = lost_hooks(repository.folder, export.exported_overlay(repository), set_aside)
+    advice = "call each hook again or delete it from the overlay, and commit that"
+    return "\n  ".join(["a hook is lost:", *lost, f"next: {advice}"]) if lost else ""
+
+
+def _stopped(problem: str, pending: Pending) -> BuildError:
+    return BuildError(
+        f"nothing was changed, since {problem}\n"
+        f"  where: {pending.repository.folder}\n"
+        "  fix: mend the files there (`git status` lists them, and `git rebase --skip` drops a "
+        "patch), then run: llama-build bump --continue"
     )
 
 
-def _changes(matrix: Matrix, report: Report, pristine: Path) -> dict[Path, bytes | None]:
-    kept = [each.patch for each in report.patches if each.state == "applies"]
+def _changes(matrix: Matrix, report: Report, pristine: Path, repository: Repository) -> Changes:
     recipes = replace(matrix.recipes, upstream=report.new)
-    source = patch_pinned(report.new, pristine, kept)
+    changes = export.export_changes(repository, recipes)
+    with cache.scratch() as scratch:
+        staged = replace(recipes, folder=scratch)
+        change_all(export.export_changes(repository, staged))
+        source = patch_pinned(staged, pristine)
     texts = outdated_files(replace(matrix, recipes=recipes), source)
     pin = recipes.folder / "upstream.toml"
-    absorbed = [each.patch.name for each in report.patches if each.state == "absorbed"]
-    if (text := target.rewrite(read_text(pin), report.old, report.new, absorbed)) != read_text(pin):
+    if (text := target.rewrite(read_text(pin), report.old, report.new)) != read_text(pin):
         texts[pin] = text
-    changes: dict[Path, bytes | None] = {path: text.encode() for path, text in texts.items()}
+    changes |= {path: text.encode() for path, text in texts.items()}
     for each in report.patches:
         if each.state == "set aside":
             changes[each.patch.with_name(each.patch.name + SET_ASIDE)] = each.patch.read_bytes()
-        if each.state != "applies":
-            changes[each.patch] = None
     return changes

@@ -5,17 +5,20 @@ from dataclasses import dataclass, field, replace
 
 from llama_build.bump.differences import Differences
 from llama_build.bump.llama_cpp_python import Fit
-from llama_build.bump.patches import SET_ASIDE, PatchResult
+from llama_build.bump.patches import PatchResult
 from llama_build.bump.target import origin_of
 from llama_build.matrix.recipes import Upstream
+from llama_build.source.patches import SET_ASIDE
 
 # GitHub takes 65,536 characters in a pull request's body.
 _LIMIT = 60_000
 _STATES = {
     "applies": "applies",
+    "mended": "applies, with other lines than before",
+    "dropped": "**dropped**: nothing is left of it, so the bump deletes it",
     "absorbed": "absorbed by upstream, so the bump deletes it",
-    "set aside": f"**set aside**, as `*{SET_ASIDE}`: it is for speed alone, and no longer applies",
-    "fails": "**no longer applies**",
+    "set aside": f"**set aside**, as `*{SET_ASIDE}`: it is for speed alone, and conflicts",
+    "conflicts": "**conflicts**",
 }
 
 
@@ -39,12 +42,12 @@ class Report:
         changed = self.capi.changed
         constants = [name for name, (each, _) in changed.items() if each.kind == "constant"]
         others = {name: each for name, each in changed.items() if name not in constants}
-        needing_shims = replace(self.capi, changed=others)
+        breaking = replace(self.capi, changed=others)
         revalued = [f"`{name}`" for name in constants]
         sections = {
             "Patches": list(self._patches()),
-            "Released `capi` names that need a shim": list(_broken(needing_shims, "disappears")),
-            "Released `capi` constants with another value": [", ".join(revalued)] * bool(revalued),
+            "Changes to `capi`, for the changelog": list(_broken(breaking, "disappears")),
+            "`capi` constants with another value": [", ".join(revalued)] * bool(revalued),
             "llama-cpp-python": list(self._llama_cpp_python()),
             "Recipes to correct": [f"- {text}" for text in self.misfits],
             "CPU variants": _all_of(self.variants),
@@ -59,7 +62,7 @@ class Report:
     def _patches(self) -> Iterator[str]:
         for outcome in self.patches:
             yield f"- `{outcome.patch.name}`: {_STATES[outcome.state]}"
-            yield from (f"  - `{reason}`" for reason in outcome.reasons)
+            yield from (f"  - in `{name}`" for name in outcome.files)
         yield from (f"- `{name}`: still set aside" for name in self.set_aside_before)
 
     def _llama_cpp_python(self) -> Iterator[str]:

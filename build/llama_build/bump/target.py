@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-from collections.abc import Collection
 from dataclasses import asdict, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -111,14 +110,11 @@ def origin_of(pin: Upstream) -> tuple[str, dict[str, str]]:
     return ("git", {"url": pin.git_url}) if pin.git_url else ("folder", {"path": pin.folder})
 
 
-def rewrite(text: str, old: Upstream, new: Upstream, deleted_patches: Collection[str]) -> str:
+def rewrite(text: str, old: Upstream, new: Upstream) -> str:
     """upstream.toml with another pin. Its comments and all its other settings stay."""
     document: Any = tomlkit.parse(text)
     for key in ("commit", "version", "files_sha256"):
         document[key] = getattr(new, key)
-    for key in ("optional_patches", "speed_patches"):
-        for name in set(getattr(old, key)).intersection(deleted_patches):
-            document[key].remove(name)
     if new.llama_cpp_python and new.llama_cpp_python != old.llama_cpp_python:
         document["llama_cpp_python"].update(asdict(new.llama_cpp_python))
     (before, _), (after, values) = origin_of(old), origin_of(new)

@@ -4,11 +4,12 @@ import argparse
 import re
 from pathlib import Path
 
-from llama_build.bump.procedure import Options, bump
+from llama_build.bump.pending import Pending
+from llama_build.bump.procedure import Options, bump, continue_bump
 from llama_build.bump.report import shortened
 from llama_build.errors import UsageError
 from llama_build.files import write_text
-from llama_build.progress import say
+from llama_build.patching.apply import say_changes
 from llama_build.project import Project
 
 
@@ -28,6 +29,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="URL",
         help="move to the newest release tag of upstream's repository, or of the one at URL",
     )
+    where("--continue", dest="goes_on", action="store_true", help="go on after mending a conflict")
+    where("--abort", action="store_true", help="discard the bump that a conflict has stopped")
     add(
         "--sha256", default="", type=str.lower, metavar="HASH", help="the sdist must have this hash"
     )
@@ -36,6 +39,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(project: Project, arguments: argparse.Namespace) -> None:
+    project.require_checkout("bump")
+    if (arguments.goes_on or arguments.abort) and (arguments.dry_run or arguments.sha256):
+        raise UsageError("--continue and --abort take neither --dry-run nor --sha256")
     if not re.fullmatch(r"([0-9a-f]{64})?", arguments.sha256):
         raise UsageError(f"--sha256: {arguments.sha256!r} is not 64 hexadecimal digits")
 
@@ -44,10 +50,12 @@ def run(project: Project, arguments: argparse.Namespace) -> None:
             write_text(arguments.report, shortened(report))
         print(report, end="", flush=True)
 
-    options = Options(arguments.target, arguments.sha256, arguments.tags, arguments.dry_run)
-    changes = bump(project, options, show)
-    for path, content in changes.items():
-        verbs = ("deleted", "would delete") if content is None else ("wrote", "would write")
-        say(f"{verbs[arguments.dry_run]} {path}")
-    if not changes:
-        say("the pin stays as it is")
+    changes = {}
+    if arguments.abort:
+        Pending.of(project).discard()
+    elif arguments.goes_on:
+        changes = continue_bump(project, show)
+    else:
+        options = Options(arguments.target, arguments.sha256, arguments.tags, arguments.dry_run)
+        changes = bump(project, options, show)
+    say_changes(changes, "the pin stays as it is", arguments.dry_run)

@@ -36,9 +36,7 @@ class Upstream:
     files_sha256: str = ""
     git_url: str = ""
     folder: str = ""
-    optional_patches: tuple[str, ...] = ()
     shared_paths: tuple[str, ...] = ()
-    speed_patches: tuple[str, ...] = ()
     repository: str = ""
     llama_cpp_python: SupportedRelease | None = None
 
@@ -159,8 +157,8 @@ def _runners(path: Path, platforms: Collection[str]) -> dict[str, str]:
 
 def _upstream(table: Table) -> Upstream:
     origins = {"sdist": ("requirement", "sha256", "path"), "git": ("url",), "folder": ("path",)}
-    keys = ("commit", "version", "files_sha256", "abi_options", "optional_patches", "shared_paths")
-    for_bumps = ("speed_patches", "repository", "llama_cpp_python")
+    keys = ("commit", "version", "files_sha256", "abi_options", "shared_paths")
+    for_bumps = ("repository", "llama_cpp_python")
     settings = read_settings(table, *keys, *for_bumps, *origins)
     named = [name for name in origins if name in table.data]
     if len(named) != 1:
@@ -179,9 +177,7 @@ def _upstream(table: Table) -> Upstream:
         table.text("files_sha256", ""),
         values.get("git.url", ""),
         values.get("folder.path", ""),
-        table.texts("optional_patches"),
         table.texts("shared_paths"),
-        table.texts("speed_patches"),
         table.text("repository", ""),
         _supported_release(table.table("llama_cpp_python")),
     )

@@ -1,4 +1,4 @@
-"""Reads a source archive, and the note in it that says which patches it already holds."""
+"""Reads a source archive, and the note in it that says which of our changes it holds."""
 
 from __future__ import annotations
 
@@ -14,13 +14,15 @@ from llama_build.source.fetch import members, write_member
 from llama_build.source.trees import NOTE, is_llama_tree
 from llama_loader.internal import record_of
 
-FORMAT = 1
+# Format 1 has no list of the overlay.
+FORMAT = 2
 
 
 @dataclass(frozen=True)
 class Note:
     commit: str
     patches: tuple[tuple[str, str], ...]
+    overlay: tuple[tuple[str, str], ...]
 
 
 def unpack(archive: Path) -> Path:
@@ -47,13 +49,16 @@ def read_note(tree: Path) -> Note | None:
         return None
     try:
         data = json.loads(read_text(path))
-        if data["format"] != FORMAT:
+        if data["format"] not in (1, FORMAT):
             raise BuildError(f"{path} has format {data['format']}, which needs a newer llama-build")
         if not re.fullmatch(r"[0-9a-f]{40}|unknown", data["commit"]):
             raise ValueError(f"{data['commit']!r} is not a commit")
-        patches = tuple((str(each["name"]), str(each["sha256"])) for each in data["patches"])
+        patches, overlay = (
+            tuple((str(each["name"]), str(each["sha256"])) for each in listed)
+            for listed in (data["patches"], data["overlay"] if data["format"] > 1 else [])
+        )
     except (ValueError, KeyError, TypeError) as error:
         raise BuildError(
             f"{path} is damaged: {error!r}\n  fix: take it from the source archive again"
         ) from error
-    return Note(data["commit"], patches)
+    return Note(data["commit"], patches, overlay)

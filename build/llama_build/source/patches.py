@@ -1,57 +1,76 @@
-"""Which backends a patch counts for, decided by the paths that it touches.
+"""What a patch says of itself: its subject, its kind, and what it does to which files."""
 
-A backend's recipe lists its `own_paths` in upstream's tree. A patch to one of those counts only for
-the backends that list it. A patch to any other path is shared: it counts for every backend.
-"""
-
+import email
+import email.policy
+import hashlib
 import re
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from llama_build.matrix.recipes import Backend, Recipes
-from llama_loader.internal import record_of
+from llama_build.errors import BuildError
+from llama_build.matrix.recipes import Recipes
+from llama_build.source.changes import Change
+from llama_loader.internal import choices
 
+# No build works without a needed patch. A mend corrects a fault. The rest change only the speed.
+KINDS = ("needed", "mend", "speed")
+# Added to the name of a speed patch that does not fit the pin, so that no build applies it.
+SET_ASIDE = ".set-aside"
+
+_DIFF_START = re.compile(rb"^(?:diff --git |--- .*\n\+\+\+ )", re.MULTILINE)
+_SIGNATURE = re.compile(rb"(?<=\n)-- \n\d.*\n*\Z")
 # The lines that name a file. A path there starts with a folder that git drops, such as `a/`.
 _FILE_LINE = re.compile(
     r"^(?:(?:---|\+\+\+|diff --git \S+) [^/\s]+/|(?:rename|copy) (?:from|to) )([^\t\r\n]+)",
     re.MULTILINE,
 )
+_FILE_HEADER = re.compile(r"^--- .*\n\+\+\+ .*\n(?=@@)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Patch:
-    """`paths` are the files that it touches. With none known, it counts for every backend."""
+class Patch(Change):
+    """`sha256` is of the diff alone. `lines` are those that it adds or removes."""
 
-    name: str
-    sha256: str
-    paths: tuple[str, ...] = field(default=(), compare=False)
+    subject: str = field(default="", compare=False)
+    kind: str = field(default="needed", compare=False)
+    lines: tuple[str, ...] = field(default=(), compare=False)
 
-    def is_shared(self, recipes: Recipes) -> bool:
-        return not (self.paths and all(owners(recipes, path) for path in self.paths))
+    def require_known_kind(self, where: object) -> None:
+        if self.kind not in KINDS:
+            raise BuildError(f"{where} has `Kind: {self.kind}`. {choices(self.kind, KINDS)}")
 
-    def counts_for(self, recipes: Recipes, backend: Backend) -> bool:
-        return not self.paths or any(is_input(recipes, backend, path) for path in self.paths)
+
+def our_patches(recipes: Recipes) -> list[Path]:
+    return sorted((recipes.folder / "patches").glob("*.patch"), key=lambda path: path.name)
+
+
+def set_aside_patches(recipes: Recipes) -> list[Path]:
+    return sorted((recipes.folder / "patches").glob(f"*{SET_ASIDE}"))
 
 
 def read_patch(file: Path) -> Patch:
-    paths = _FILE_LINE.findall(file.read_text(encoding="utf-8", errors="replace"))
+    return parse_patch(file.name, file.read_bytes())
+
+
+def parse_patch(name: str, content: bytes) -> Patch:
+    start = found.start() if (found := _DIFF_START.search(content)) else 0
+    message, diff = content[:start], _SIGNATURE.sub(b"", content[start:])
+    text = diff.decode(errors="replace")
+    paths = _FILE_LINE.findall(text)
     # git quotes and escapes an unusual name, which then cannot be taken as it stands.
     is_plain = not any(re.search(r'["\\]|\.\./|^/', path) for path in paths)
-    return Patch(file.name, record_of(file).sha256, tuple(sorted(set(paths))) if is_plain else ())
+    subject = email.message_from_bytes(message, policy=email.policy.default).get("Subject", "")
+    return Patch(
+        name,
+        hashlib.sha256(diff).hexdigest(),
+        tuple(sorted(set(paths))) if is_plain else (),
+        re.sub(r"^\[PATCH.*?\] ", "", subject),
+        kind_in(message.decode(errors="replace")),
+        tuple(re.findall(r"^[+-].*", _FILE_HEADER.sub("", text), re.MULTILINE)),
+    )
 
 
-def owners(recipes: Recipes, path: str) -> list[str]:
-    """The backends that list `path` as their own. None do for a shared path."""
-    if _is_under(path, recipes.upstream.shared_paths):
-        return []
-    return [name for name, each in recipes.backends.items() if _is_under(path, each.own_paths)]
-
-
-def is_input(recipes: Recipes, backend: Backend, path: str) -> bool:
-    """Whether a change to `path` can change the backend's binaries."""
-    return backend.name in (owners(recipes, path) or [backend.name])
-
-
-def _is_under(path: str, places: Collection[str]) -> bool:
-    return any(f"{path}/".startswith(f"{place.rstrip('/')}/") for place in places)
+def kind_in(message: str) -> str:
+    """A patch that does not say is taken to be needed."""
+    kinds: list[str] = re.findall(r"^Kind:[ \t]*(.*?)\s*$", message, re.MULTILINE | re.IGNORECASE)
+    return kinds[-1].lower() if kinds else "needed"

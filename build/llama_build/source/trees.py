@@ -14,6 +14,9 @@ from llama_loader.internal import record_of
 
 # A tree that comes from a source archive says here which patches it holds.
 NOTE = ".llama-source.json"
+# Hunks may have moved, and one line of context on each side is enough, so that the patches also fit
+# neighbouring commits.
+APPLY_OPTIONS = ("-C1", "--whitespace=nowarn")
 
 
 def is_llama_tree(tree: Path) -> bool:
@@ -78,12 +81,11 @@ def version_of(tree: Path) -> str:
 
 
 def apply_patch(patch: Path, tree: Path, *options: str) -> None:
-    """Hunks may have moved, and one line of context on each side is enough, so that the patches
-    also fit neighbouring commits. git replaces a file, so its other hard links are safe."""
+    """git replaces a file, so its other hard links are safe."""
     # Inside a repository, git would take the paths from that one's root and skip every file.
     outside = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     outside["GIT_CEILING_DIRECTORIES"] = str(tree.parent)
-    git = ["git", "-c", "core.autocrlf=false", "apply", "-C1", "--whitespace=nowarn", *options]
+    git = ["git", "-c", "core.autocrlf=false", "apply", *APPLY_OPTIONS, *options]
     run(f"applying {patch}", [*git, patch.resolve()], cwd=tree, env=outside)
 
 

@@ -1,4 +1,4 @@
-"""Writes a release's source archive: the patched tree, and a note that lists its patches."""
+"""Writes a release's source archive: the patched tree, and a note that lists our changes."""
 
 from __future__ import annotations
 
@@ -25,8 +25,11 @@ def write_archive(matrix: Matrix, source: Source, folder: Path) -> Path:
     """Write the archive into `folder`. The same tree gives the same bytes on every machine."""
     _check_pin(matrix.recipes, source)
     top = f"{matrix.project.name}-{matrix.project.version}-source"
-    patches = [{"name": patch.name, "sha256": patch.sha256} for patch in source.patches]
-    note = {"format": FORMAT, "commit": source.commit, "patches": patches}
+    patches, overlay = (
+        [{"name": each.name, "sha256": each.sha256} for each in changes]
+        for changes in (source.patches, source.overlay)
+    )
+    note = {"format": FORMAT, "commit": source.commit, "patches": patches, "overlay": overlay}
     path = folder / f"{top}.tar.gz"
     with (
         replacing(path) as scratch,

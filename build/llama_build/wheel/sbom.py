@@ -115,7 +115,8 @@ def _upstream(job: Job) -> _Json:
         "patches": [{"type": "unofficial", "diff": {"url": quote(p.name)}} for p in job.patches],
     }
     patches = {f"patch:{patch.name}": f"sha256:{patch.sha256}" for patch in job.patches}
-    component["properties"] = _properties(source=source.identity, **patches)
+    overlay = {f"overlay:{each.name}": f"sha256:{each.sha256}" for each in job.overlay}
+    component["properties"] = _properties(source=source.identity, **patches, **overlay)
     return component
 
 

@@ -1,4 +1,4 @@
-"""Differences several files of the checkout, or none."""
+"""Changes several files of the checkout, or none."""
 
 import shutil
 from collections.abc import Mapping
@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from llama_build.files import replacing
+from llama_build.progress import say
 
 
 def change_all(changes: Mapping[Path, bytes | None]) -> None:
@@ -40,3 +41,11 @@ def _write(changes: Mapping[Path, bytes | None]) -> None:
     for path, content in changes.items():
         if content is None:
             path.unlink()
+
+
+def say_changes(changes: Mapping[Path, bytes | None], if_none: str, dry_run: bool = False) -> None:
+    for path, content in changes.items():
+        verbs = ("deleted", "would delete") if content is None else ("wrote", "would write")
+        say(f"{verbs[dry_run]} {path}")
+    if not changes:
+        say(if_none)
