@@ -10,12 +10,12 @@ from typing import Any
 
 from llama_build import cache, network
 from llama_build.errors import BuildError
-from llama_build.files import digest_of, files_under, write_text
+from llama_build.files import digest_of, files_under, read_text, write_text
 from llama_build.matrix.recipes import Recipes
 from llama_build.matrix.rows import Row
 from llama_build.process import run
 from llama_build.progress import say
-from llama_build.toolchains import chat_page_licenses
+from llama_build.toolchains import chat_page_licenses, chat_page_logo
 from llama_build.toolchains.conda import Toolchain, read_toolchain
 from llama_loader.internal import detect_host, record_of
 
@@ -39,7 +39,8 @@ class ChatPage:
     @property
     def key(self) -> str:
         """Stands for its content. No platform enters it."""
-        code = [record_of(Path(file)).sha256 for file in (__file__, chat_page_licenses.__file__)]
+        files = (__file__, chat_page_licenses.__file__, chat_page_logo.__file__)
+        code = [record_of(Path(file)).sha256 for file in files]
         return cache.key(_source_digest(self.tree / "ui"), recipe_digest(self.recipes), code)
 
     def folder(self) -> Path:
@@ -84,14 +85,16 @@ class ChatPage:
             # Tailwind leaves out what any .gitignore up to the root of a repository names.
             (work / ".git").mkdir()
             shutil.copytree(self.tree / "ui", work / "ui")
-            app = work / _APP
-            shutil.copyfile(self.recipes.folder / "chat-page" / _CONFIG, app / _CONFIG)
+            app, ours = work / _APP, self.recipes.folder / "chat-page"
+            shutil.copyfile(ours / _CONFIG, app / _CONFIG)
             npm = functools.partial(run, cwd=app, env=environment)
             # The lock has a hash for every package.
             options = ["--include=dev", "--ignore-scripts", "--no-audit", "--no-fund"]
             npm("fetching the chat page's packages", [node / "npm", "ci", *options])
+            logo = chat_page_logo.remove(work / "ui", app, ours / "icon.svg")
             npm("building the chat page", [node / "npm", "run", "build", "--", "--config", _CONFIG])
-            chat_page_licenses.write(app, self.tree / "ui", out)
+            chat_page_licenses.write(app, work / "ui", out)
+            chat_page_logo.check(app / "dist", read_text(out / chat_page_licenses.NOTICES), logo)
             shutil.copytree(app / "dist", out / "dist")
 
 
@@ -122,7 +125,7 @@ def export(recipes: Recipes, tree: Path, out: Path) -> None:
 
 
 def recipe_digest(recipes: Recipes) -> str:
-    """A hash of what the recipes add to upstream's source: Node, and our Vite configuration."""
+    """A hash of what the recipes add to upstream's source: Node, Vite's settings, the icon."""
     folder = recipes.folder / "chat-page"
     return cache.key(_node(recipes).key, digest_of(folder, files_under(folder)))
 

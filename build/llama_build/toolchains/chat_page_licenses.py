@@ -9,26 +9,33 @@ from typing import Any
 from urllib.parse import quote
 
 from llama_build.files import files_under, read_text, write_text
+from llama_build.toolchains.chat_page_logo import BRAND, BRAND_STYLES
 
 NOTICES = "notices.txt"
 # A list of CycloneDX components.
 COMPONENTS = "components.json"
 
-# The logo's licence is NonCommercial, and BRAND-USAGE.md lifts that for redistribution.
-_NOTICE = re.compile(r"(licen[cs]e|notice|copying|ofl|brand-usage)([._-].*)?", re.IGNORECASE)
+_NOTICE = re.compile(r"(licen[cs]e|notice|copying|ofl)([._-].*)?", re.IGNORECASE)
 _PACKAGE = re.compile(r"node_modules/(?:.*/node_modules/)?(?:@[^/]+/)?[^/]+")
 _STYLE_IMPORT = re.compile(r"""@(?:import|plugin|use) ['"]([^'"]+)""")
 
 
 def write(app: Path, source: Path, out: Path) -> None:
-    """Write both files into `out`. `app` is the built application; `source`, upstream's `ui/`."""
+    """Write both files into `out`. `app` is the built application; `source`, the `ui/` it is in."""
     locked = json.loads(read_text(app / "package-lock.json"))["packages"]
-    sections, components = {}, {}
-    for path in filter(_is_notice, files_under(source)):
+    sections: dict[str, str] = {}
+    components: dict[str, dict[str, Any]] = {}
+    for path in _notices_under(source):
         sections[f"llama.cpp: ui/{path.relative_to(source).as_posix()}"] = read_text(path)
         if path.parent.parent.name == "vendors":
             components[path.parent.name] = {"type": "library", "name": path.parent.name}
-    for place in sorted(set(_bundled_packages(app)) & locked.keys()):
+    bundled = set(_bundled_packages(app)) & locked.keys()
+    if BRAND in bundled:
+        # Only its stylesheets are left. The package's own name and licence stand for the logo too.
+        name = "llama-brand-css"
+        components[name] = {"type": "library", "name": name, "licenses": [{"expression": "MIT"}]}
+        sections[name] = _package_notice(app / BRAND / BRAND_STYLES)
+    for place in sorted(bundled - {BRAND}):
         component = _component(place, locked[place])
         components[component["purl"]] = {"bom-ref": component["purl"], **component}
         sections[f"{component['name']} {component['version']}"] = _package_notice(app / place)
@@ -66,12 +73,18 @@ def _component(place: str, locked: dict[str, Any]) -> dict[str, Any]:
 
 def _package_notice(folder: Path) -> str:
     """Its licence files. A package that ships none still names its licence and its author."""
-    own = [p for p in files_under(folder) if "node_modules" not in p.relative_to(folder).parts]
-    if texts := [read_text(path) for path in own if _is_notice(path)]:
+    if texts := [read_text(path) for path in _notices_under(folder)]:
         return "\n".join(dict.fromkeys(texts))
     package = json.loads(read_text(folder / "package.json"))
     return f"Licence: {package.get('license')}\nAuthor: {package.get('author')}"
 
 
-def _is_notice(path: Path) -> bool:
-    return bool(_NOTICE.fullmatch(path.name)) and path.suffix.lower() in ("", ".md", ".txt")
+def _notices_under(folder: Path) -> list[Path]:
+    """Without those of the packages that are installed in it."""
+    return [
+        path
+        for path in files_under(folder)
+        if _NOTICE.fullmatch(path.name)
+        and path.suffix.lower() in ("", ".md", ".txt")
+        and "node_modules" not in path.relative_to(folder).parts
+    ]

@@ -2,11 +2,13 @@
 
 import pytest
 
+from llama_build.errors import BuildError
+from llama_build.files import write_text
 from llama_build.job import Options, plan_job
 from llama_build.matrix.load import load_matrix
 from llama_build.project import Project
 from llama_build.source.prepare import prepare_source
-from llama_build.toolchains import chat_page
+from llama_build.toolchains import chat_page, chat_page_logo
 from llama_build.wheel.compile import compile_key
 from llama_loader.internal import Host
 from support.checkouts import Checkout
@@ -62,3 +64,29 @@ def test_its_recipe_counts_for_the_library_set_alone(source, tmp_path, name):
         assert before.build_id == after.build_id
         assert (before.recipe_id != after.recipe_id) == differs
         assert (compile_key(before) != compile_key(after)) == differs
+
+
+OUTLINE = "M0 0L100 0L100 100L50 150L0 100L10 90L20 80L10 70Z"
+
+
+@pytest.mark.parametrize(
+    ("content", "notice", "refusal"),
+    [
+        (f"draw('<path d=\"{OUTLINE}\"/>')", "MIT", "built.js holds llama.cpp's logo"),
+        ("the font", "MIT", "built.js holds llama.cpp's logo"),
+        ("", "Licence: CC-BY-NC-SA-4.0", "the notice of clip-art 1.0 names CC BY-NC"),
+        ("", "Attribution-NonCommercial 4.0", "the notice of clip-art 1.0 names CC BY-NC"),
+    ],
+)
+def test_a_page_with_non_commercial_work_is_refused(tmp_path, content, notice, refusal):
+    ui, app, dist = tmp_path / "ui", tmp_path / "ui/apps/chat", tmp_path / "dist"
+    picture = app / chat_page_logo.BRAND / "logo/icon.svg"
+    write_text(picture, f'<svg><path d="{OUTLINE}"/></svg>')
+    write_text(ui / "lib/ui/src/lib/assets/fonts/LlamaSans.woff2", "the font")
+    removed = chat_page_logo.remove(ui, app, CHECKOUT / "recipes/chat-page/icon.svg")
+    write_text(dist / "favicon.svg", picture.read_text())
+    chat_page_logo.check(dist, "==== svelte 5 ====\nMIT\n", removed)
+
+    write_text(dist / "built.js", content)
+    with pytest.raises(BuildError, match=refusal):
+        chat_page_logo.check(dist, f"==== clip-art 1.0 ====\n{notice}\n", removed)

@@ -30,13 +30,12 @@ def test_the_wheels_notices_and_sbom_cover_scripts_styles_and_vendored_code(whee
     components = json.loads(sbom)["components"]
     assert len({each["bom-ref"] for each in components}) == len(components)
     licensed = {each["name"] for each in components if "licenses" in each}
-    assert licensed >= {"svelte", "pdfjs-dist", "tailwindcss", "@ggml-org/llama-brand", "vite"}
+    assert licensed >= {"svelte", "pdfjs-dist", "tailwindcss", "llama-brand-css", "vite"}
     assert licensed >= {"chat-page", "nerdamer-prime", "decimal.js", "big-integer"}
     assert not licensed & {"eslint", "playwright", "storybook"}
     packages = {(c["name"], c["version"]) for c in components if "pkg:npm/" in c.get("purl", "")}
     assert set(re.findall(r"^==== (\S+) (\d\S*) ====$", notices, re.MULTILINE)) == packages
-    for words in ("SIL OPEN FONT LICENSE", "notwithstanding the NonCommercial term"):
-        assert words in notices
+    assert not re.search("NonCommercial|BY-NC", notices + sbom.decode())
     assert "Licence: None" not in notices
 
 
@@ -44,6 +43,13 @@ def test_it_names_no_folder_of_this_machine_and_no_cdn(page):
     for path in files_under(page.folder()):
         assert str(cache_root()).encode() not in path.read_bytes()
         assert b"cdn.jsdelivr.net" not in path.read_bytes()
+
+
+def test_it_has_our_icon_and_not_the_fonts_that_hold_the_logo(page):
+    dist = page.folder() / "dist"
+    icon = (CHECKOUT / "recipes/chat-page/icon.svg").read_text()
+    assert (dist / "favicon.svg").read_text() == icon
+    assert not list(dist.rglob("Llama*.woff2"))
 
 
 def test_another_machine_takes_the_exported_page_and_no_other(page, tmp_path, monkeypatch):
