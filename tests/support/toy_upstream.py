@@ -4,6 +4,7 @@ import difflib
 import hashlib
 import io
 import json
+import shutil
 import sysconfig
 import tarfile
 import zipfile
@@ -88,33 +89,42 @@ def write_sdist(folder, version, files=FILES, commit=None, own_files=None):
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
-def write_patch(path, edit, files=FILES):
+def write_patch(path, edit, files=FILES, kind=""):
+    """A bare diff, or with a `kind`, one behind a message."""
     old, new = files[edit[0]], edited(edit, files=files)[edit[0]]
-    names = f"a/{edit[0]}", f"b/{edit[0]}"
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(
-        "".join(difflib.unified_diff(old.splitlines(True), new.splitlines(True), *names))
+    diff = difflib.unified_diff(
+        *(t.splitlines(True) for t in (old, new)), *(f"{side}/{edit[0]}" for side in "ab")
     )
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"Subject: {path.stem}\n\nKind: {kind}\n---\n" * bool(kind) + "".join(diff))
     return path
 
 
+def git(folder, *arguments, **options):
+    identity = "-c", "user.name=test", "-c", "user.email=test@example.invalid"
+    return run("git", "-C", folder, *identity, *arguments, **options).stdout.strip()
+
+
 OUR_EDIT = ("toy.c", "as upstream wrote it", "with our patch")
+OVERLAY = {"ours/answer.h": "#define ANSWER 42\n"}
 
 
 def pinned_checkout(folder):
-    """It has one patch, and a module `toy`. pip finds its sdist in `checkout.sdists`."""
+    """It has a patch, an overlay file and a module `toy`. Its sdist is in `checkout.sdists`."""
     checkout = Checkout(folder / "checkout")
     checkout.project, checkout.sdists = Project(checkout.root), folder / "sdists"
     recipes = checkout.root / "recipes"
     pin = tomlkit.parse((recipes / "upstream.toml").read_text())
-    pin.update(commit="1" * 40, version="3-dev", optional_patches=["1-ours.patch"])
-    del pin["llama_cpp_python"], pin["repository"], pin["speed_patches"]
+    pin.update(commit="1" * 40, version="3-dev")
+    del pin["llama_cpp_python"], pin["repository"]
     pin["files_sha256"] = files_sha256(write_tree(folder / "first"))
     pin["sdist"].update(requirement="carrier==1", sha256=write_sdist(checkout.sdists, "1"))
     (recipes / "upstream.toml").write_text(tomlkit.dumps(pin))
     for patch in recipes.glob("patches/*.patch"):
         patch.unlink()
-    write_patch(recipes / "patches/1-ours.patch", OUR_EDIT)
+    write_patch(recipes / "patches/1-ours.patch", OUR_EDIT, kind="mend")
+    shutil.rmtree(recipes / "overlay")
+    write_tree(recipes / "overlay", OVERLAY)
     (recipes / "backends/toy.toml").write_text(
         'summary = "A toy"\nkind = "module"\ntargets = ["ggml-toy"]\n'
     )

@@ -44,6 +44,7 @@ TENSOR_TYPES = ["F32", "F16", "BF16", "F64", "I8", "I32", "Q8_0", "Q8_1", "Q8_K"
 _CAUSE = re.compile(
     r"\b(general|split|llama|bert|rope|tokenizer)\.(?!cpp)[a-z]|tensor (name )?'\w|NaN"
     r"|embedding_length_out|token type count|Byte token|reranker|decoder-only|no embeddings"
+    r"|classifier\.activation"
 )
 # For these the error is the check that fails further on, which does not name the key.
 _INDIRECT = (

@@ -149,7 +149,7 @@ def _lost(matrix: Matrix, report: Report, repository: Repository) -> str:
 
 def _stopped(problem: str, pending: Pending) -> BuildError:
     return BuildError(
-        f"nothing was changed, since {problem}\n"
+        f"the checkout is unchanged so far, since {problem}\n"
         f"  where: {pending.repository.folder}\n"
         "  fix: mend the files there (`git status` lists them, and `git rebase --skip` drops a "
         "patch), then run: llama-build bump --continue"

@@ -4,6 +4,8 @@ import argparse
 import json
 from pathlib import Path
 
+from llama_build.job import Options, plan_job
+from llama_build.matrix.load import load_matrix
 from llama_build.matrix.recipes import Recipes, read_recipes
 from llama_build.patching.apply import change_all, say_changes
 from llama_build.patching.checkout import check_out
@@ -13,6 +15,9 @@ from llama_build.progress import say
 from llama_build.project import Project
 from llama_build.source.fetch import pinned_tree
 from llama_build.source.patches import our_patches, read_patch
+from llama_build.source.prepare import prepare_source
+from llama_build.wheel.compile_changes import compile_changes
+from llama_loader.internal import detect_host
 
 _STEPS = {
     "checkout": "make DIR a git repository: the pinned tree, the overlay, a commit for each patch",
@@ -26,6 +31,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for name, summary in _STEPS.items():
         step = steps.add_parser(name, help=summary, description=summary)
         step.add_argument("folder", type=Path, metavar="DIR")
+    summary = "compile only the files that our changes touch, and show all their errors"
+    check = steps.add_parser("check", help=summary, description=summary)
+    check.add_argument("backend", nargs="?", default="cpu", help="default: cpu")
 
 
 def run(project: Project, arguments: argparse.Namespace) -> None:
@@ -37,6 +45,8 @@ def run(project: Project, arguments: argparse.Namespace) -> None:
     elif arguments.step == "export":
         project.require_checkout("patches export")
         _export(recipes, Repository(arguments.folder.expanduser()))
+    elif arguments.step == "check":
+        _check(project, arguments.backend)
     else:
         _list(recipes, as_json=arguments.json)
 
@@ -48,6 +58,13 @@ def _export(recipes: Recipes, repository: Repository) -> None:
     change_all(changes)
     repository.remember(recipes)
     say_changes(changes, "the patches and the overlay stay as they are")
+
+
+def _check(project: Project, backend: str) -> None:
+    matrix = load_matrix(project)
+    (row,) = matrix.select([backend], detect_host().platform)
+    job = plan_job(matrix, row, prepare_source(matrix.recipes), Options(host_only=True))
+    say(f"compiled {compile_changes(job)} objects, with no error")
 
 
 def _list(recipes: Recipes, *, as_json: bool) -> None:

@@ -8,18 +8,20 @@ from pathlib import Path
 import pytest
 import tomlkit
 
+from llama_build.bump.pending import Pending
 from llama_build.bump.report import shortened
 from llama_build.errors import BuildError, UsageError
 from llama_build.matrix.recipes import read_recipes
 from llama_build.project import Project
 from llama_build.source.prepare import prepare_source
-from support.environments import CHECKOUT, manual_page, run
+from support.environments import CHECKOUT, manual_page
 from support.index_support import snapshot
 from support.toy_upstream import (
     FILES,
     OUR_EDIT,
     call,
     edited,
+    git,
     pinned_checkout,
     write_patch,
     write_sdist,
@@ -80,13 +82,12 @@ def catalog_of(project):
 
 def commit_to(repository, files, *tag):
     """Commits the files, tags them as the arguments of `git tag` say, and returns the commit."""
-    git = ["git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     write_tree(repository, files)
     for arguments in (["init"], ["add", "."], ["commit", "--allow-empty", "-m", "a change"]):
-        run(*git, *arguments)
+        git(repository, *arguments)
     if tag:
-        run(*git, "tag", *tag)
-    return run(*git, "rev-parse", "HEAD").stdout.strip()
+        git(repository, "tag", *tag)
+    return git(repository, "rev-parse", "HEAD")
 
 
 def section(report, heading):
@@ -99,16 +100,14 @@ def test_the_newest_sdist_is_pinned_and_every_change_reported(project, template,
     assert (tmp_path / "report.md").read_text() == report
     assert report.startswith("# Move llama.cpp to 222222222 (carrier==2)\n")
     assert section(report, "Patches") == ["- `1-ours.patch`: applies"]
-    assert section(report, "Released `capi` names that need a shim") == [
+    assert section(report, "Changes to `capi`, for the changelog") == [
         "- class `llama_params` changes: gains `name` (`POINTER(c_char)`) after `ratio`; "
         "`ratio` was `c_float`, is now `c_double`",
         "- function `llama_run` changes: was `(llama_params) -> c_int32`, "
         "is now `(llama_params, c_int32) -> c_int32`",
         "- function `llama_old` disappears",
     ]
-    assert section(report, "Released `capi` constants with another value") == [
-        "`LLAMA_FAST`, `LLAMA_SLOW`"
-    ]
+    assert section(report, "`capi` constants with another value") == ["`LLAMA_FAST`, `LLAMA_SLOW`"]
     assert section(report, "CPU variants") == [
         "- variant `sandybridge` changes: was `AVX SSE42`, is now `AVX FMA SSE42`",
         "- variant `sse42` is gone",
@@ -151,7 +150,6 @@ def test_a_git_commit_is_pinned_and_an_absorbed_patch_deleted(project, tmp_path,
     source = source_of(project)
     assert (source.identity, source.patches, source.is_pinned) == (commit, (), True)
     assert (pin_of(project).git_url, pin_of(project).sdist_requirement) == (tree.as_uri(), "")
-    assert pin_of(project).optional_patches == ()
     with pytest.raises(UsageError, match="not an sdist"):
         call(project, "bump")
 
@@ -194,8 +192,7 @@ def test_a_repository_with_nightly_tags_alone_and_one_with_none(project, tmp_pat
 
 def test_a_speed_patch_is_set_aside_and_named_until_it_returns(project, tmp_path, capsys):
     patch = project.root / "recipes/patches/2-speed.patch"
-    content = write_patch(patch, ("LICENSE", "nobody", "nobody, faster")).read_bytes()
-    set_in_pin(project, speed_patches=[patch.name])
+    content = write_patch(patch, ("LICENSE", "nobody", "nobody, faster"), kind="speed").read_bytes()
     tree = write_tree(tmp_path / "next", edited(("LICENSE", "nobody", "somebody")))
     assert [each.name for each in prepare_source(recipes_of(project), str(tree)).patches] == [
         "1-ours.patch"
@@ -203,7 +200,7 @@ def test_a_speed_patch_is_set_aside_and_named_until_it_returns(project, tmp_path
     call(project, "bump", tree)
     _, named, reason = section(capsys.readouterr().out, "Patches")
     assert named.startswith("- `2-speed.patch`: **set aside**")
-    assert reason == "  - `patch failed: LICENSE:1`"
+    assert reason == "  - in `LICENSE`"
     assert [each.name for each in source_of(project).patches] == ["1-ours.patch"]
     assert patch.with_name("2-speed.patch.set-aside").read_bytes() == content
     call(project, "bump", tree)
@@ -237,10 +234,9 @@ def test_the_report_says_whether_llama_cpp_python_still_fits(project, template, 
     assert catalog_of(project)["llama_cpp_python"] == "carrier==2"
 
 
-def test_the_manual_installs_the_supported_llama_cpp_python_and_the_speed_patches_exist():
+def test_the_manual_installs_the_supported_llama_cpp_python():
     pin = read_recipes(CHECKOUT / "recipes").upstream
     assert f" {pin.llama_cpp_python.requirement}\n" in manual_page("llama-cpp-python")
-    assert [n for n in pin.speed_patches if not any(CHECKOUT.glob(f"recipes/patches/{n}*"))] == []
 
 
 def test_a_folder_is_pinned_by_its_files(project, tmp_path, capsys):
@@ -261,31 +257,122 @@ def test_a_folder_is_pinned_by_its_files(project, tmp_path, capsys):
     assert "llama_newer" in (source_of(project).tree / HEADER).read_text()
 
 
-def test_a_conflict_changes_nothing_until_the_patch_is_rewritten(project, tmp_path, capsys):
-    files = edited(("toy.c", "upstream wrote", "upstream rewrote"), files=LATER)
-    tree, patches = write_tree(tmp_path / "next", files), project.root / "recipes/patches"
-    write_patch(patches / "2-other.patch", ("LICENSE", "nobody", "somebody"))
+def stopped(project, *words, match):
+    """Runs a bump that has to stop and change nothing. Returns the folder that it names."""
     before = snapshot(project.root)
-    with pytest.raises(BuildError, match=r"nothing was changed.*: 1-ours\.patch\n"):
-        call(project, "bump", tree, "--report", tmp_path / "report.md")
+    with pytest.raises(BuildError, match=match) as raised:
+        call(project, "bump", *words)
     assert snapshot(project.root) == before
-    assert section((tmp_path / "report.md").read_text(), "Patches") == [
-        "- `1-ours.patch`: **no longer applies**",
-        "  - `patch failed: toy.c:1`",
-        "- `2-other.patch`: applies",
+    folder = Pending.of(project).repository.folder
+    assert f"where: {folder}\n" in str(raised.value)
+    return folder
+
+
+def test_a_change_beside_a_patch_merges_and_a_moved_file_is_followed(project, tmp_path, capsys):
+    lines = "".join(f"line {number}\n" for number in range(9))
+    first = write_tree(tmp_path / "first", FILES | {"notes": lines})
+    call(project, "bump", first)
+    write_patch(
+        project.root / "recipes/patches/2-notes.patch", ("notes", "4", "four"), {"notes": lines}
+    )
+    call(
+        project, "bump", write_tree(tmp_path / "next", FILES | {"moved": lines.replace("2", "two")})
+    )
+    assert "- `2-notes.patch`: applies" in capsys.readouterr().out
+    source = source_of(project)
+    assert (source.tree / "moved").read_text() == lines.replace("2", "two").replace("4", "four")
+    assert (source.tree / "ours/answer.h").exists()
+
+
+@pytest.fixture
+def conflicting(project, tmp_path):
+    """A tree on which both of two patches conflict."""
+    write_patch(project.root / "recipes/patches/2-other.patch", ("LICENSE", "nobody", "somebody"))
+    edits = ("toy.c", "upstream wrote", "upstream rewrote"), ("LICENSE", "nobody", "all")
+    return write_tree(tmp_path / "next", edited(*edits, files=LATER))
+
+
+def test_conflicts_are_mended_one_by_one_and_change_nothing_until_the_last(
+    project, conflicting, capsys
+):
+    folder = stopped(project, conflicting, match=r"1-ours\.patch conflicts in toy\.c\n.*2-other")
+    assert section(capsys.readouterr().out, "Patches") == [
+        "- `1-ours.patch`: **conflicts**",
+        "  - in `toy.c`",
+        "- `2-other.patch`: **conflicts**",
+        "  - in `LICENSE`",
     ]
-    write_patch(patches / "1-ours.patch", ("toy.c", "as upstream rewrote it", "mended"), files)
-    call(project, "bump", tree)
-    assert "mended" in (source_of(project).tree / "toy.c").read_text()
+    assert "<<<<<<< " in (folder / "toy.c").read_text()
+    stopped(project, "--continue", match=r"1-ours\.patch conflicts")
+
+    write_tree(folder, {"toy.c": FILES["toy.c"].replace("as upstream wrote it", "mended")})
+    write_tree(folder, {"ours/answer.h": "#define ANSWER 43\n"})
+    stopped(project, "--continue", match=r"2-other\.patch conflicts in LICENSE")
+    git(folder, "rebase", "--skip")
+    call(project, "bump", "--continue")
+    ours, other = section(capsys.readouterr().out, "Patches")
+    assert ours == "- `1-ours.patch`: applies, with other lines than before"
+    assert other.startswith("- `2-other.patch`: **dropped**")
+    source = source_of(project)
+    assert (source.version, [patch.kind for patch in source.patches]) == ("4-dev", ["mend"])
+    assert "mended" in (source.tree / "toy.c").read_text()
+    assert "43" in (project.root / "recipes/overlay/ours/answer.h").read_text()
+    assert not folder.exists()
+    with pytest.raises(UsageError, match="none to continue"):
+        call(project, "bump", "--continue")
 
 
-def test_a_patch_that_restores_a_name_is_its_shim(project, tmp_path, capsys):
-    shim = (HEADER, "void llama_new(void);\n", "void llama_new(void);\nvoid llama_old(void);\n")
-    write_patch(project.root / "recipes/patches/2-shim.patch", shim, LATER)
-    call(project, "bump", write_tree(tmp_path / "next", LATER))
-    report = capsys.readouterr().out
-    assert "`llama_old` is gone" in report
-    assert "`llama_old` disappears" not in report
+def test_work_on_a_stopped_bump_is_lost_only_on_request(project, conflicting):
+    with pytest.raises(BuildError, match="without --dry-run"):
+        call(project, "bump", conflicting, "--dry-run")
+    assert not Pending.of(project).repository.folder.exists()
+    stopped(project, conflicting, match="conflicts")
+    folder = stopped(project, conflicting, match="conflicts")
+    (folder / "toy.c").write_text("half mended\n")
+    with pytest.raises(UsageError, match="is being mended"):
+        call(project, "bump", conflicting)
+    assert (folder / "toy.c").read_text() == "half mended\n"
+    call(project, "bump", "--abort")
+    assert not folder.exists()
+
+
+def test_continuing_takes_no_markers_and_undoes_no_other_change(project, conflicting):
+    folder = stopped(project, conflicting, match="conflicts")
+    git(folder, "rebase", "--abort")
+    stopped(project, "--continue", match=r"1-ours\.patch conflicts")
+    git(folder, "add", "toy.c")
+    stopped(project, "--continue", match=r"2-other\.patch conflicts")
+    git(folder, "rebase", "--skip")
+    with pytest.raises(BuildError, match="still has the markers"):
+        call(project, "bump", "--continue")
+    write_tree(project.root / "recipes/overlay", {"ours/new.h": "\n"})
+    with pytest.raises(BuildError, match="have changed since"):
+        call(project, "bump", "--continue")
+
+
+def test_a_file_that_upstream_has_deleted_does_not_become_ours(project, tmp_path):
+    files = {name: text for name, text in FILES.items() if name != "toy.c"}
+    folder = stopped(project, write_tree(tmp_path / "next", files), match=r"conflicts in toy\.c")
+    stopped(project, "--continue", match=r"conflicts in toy\.c")
+    (folder / "toy.c").unlink()
+    call(project, "bump", "--continue")
+    source = source_of(project)
+    assert (source.patches, [each.name for each in source.overlay]) == ((), ["ours/answer.h"])
+
+
+def test_a_hook_that_is_lost_while_mending_stops_the_bump(project, conflicting):
+    hook = "// Called from toy.c\nstatic const char * hook_words(void);\n"
+    write_tree(project.root / "recipes/overlay", {"ours/words.h": hook})
+    calling = ("toy.c", '"as upstream wrote it"', "hook_words()")
+    write_patch(project.root / "recipes/patches/1-ours.patch", calling)
+    (project.root / "recipes/patches/2-other.patch").unlink()
+    folder = stopped(project, conflicting, match="conflicts")
+    git(folder, "checkout", "--ours", "toy.c")
+    stopped(project, "--continue", match=r"toy\.c has 0 uses of hook_words")
+    git(folder, "rm", "ours/words.h")
+    git(folder, "commit", "-m", "Upstream has its own words")
+    call(project, "bump", "--continue")
+    assert not (project.root / "recipes/overlay/ours/words.h").exists()
 
 
 @pytest.mark.parametrize("failure", [OSError(errno.EIO, "bad disk"), KeyboardInterrupt()])

@@ -9,7 +9,8 @@ import pytest
 from llama_build.job import Options, plan_job
 from llama_build.matrix.load import load_matrix
 from llama_build.project import Project
-from llama_build.source.patches import Patch, is_input, owners, read_patch
+from llama_build.source.changes import Change, is_input, owners
+from llama_build.source.patches import Patch, read_patch
 from llama_build.source.prepare import prepare_source
 from llama_build.wheel import compile
 from support.checkouts import Checkout
@@ -48,6 +49,7 @@ def comment_patch(tree, path):
     [
         ([KERNEL], {"cpu"}),
         (["src/llama-vocab.cpp", "tools/server/server.cpp"], {"cpu"}),
+        (["conversion/bert.py", "gguf-py/gguf/vocab.py", "convert_hf_to_gguf.py"], {"cpu"}),
         (["ggml/src/ggml-vulkan/ggml-vulkan.cpp"], {"vulkan"}),
         (["ggml/src/ggml-cuda/mmq.cu"], {"cuda12", "cuda13", "rocm"}),
         (["ggml/src/ggml-hip/CMakeLists.txt", KERNEL], {"rocm", "cpu"}),
@@ -83,15 +85,27 @@ def test_the_paths_are_read_from_a_patch_as_tools_write_it(tmp_path, text, paths
 
 
 def test_a_module_is_compiled_without_the_patches_of_the_library_set(source, tmp_path):
-    marks = {"ggml/src/ggml-cpu/traits.h": "GGML_GEMV", "ggml/CMakeLists.txt": "GGML_CPU_VARIANTS"}
+    marks = {"src/unicode.cpp": "hook_", "ggml/CMakeLists.txt": "GGML_CPU_VARIANTS"}
     for name, expected in {"cpu": [True, True], "vulkan": [False, True]}.items():
         source.link_tree(RECIPES, ROWS[name].backend, tmp_path / name)
         texts = {path: (tmp_path / name / path).read_text() for path in marks}
         assert [mark in texts[path] for path, mark in marks.items()] == expected
-    assert [patch.name[:4] for patch in source.patches if patch.is_shared(RECIPES)] == [
-        "0002",
-        "0003",
-    ]
+        assert (tmp_path / name / "src/hooks/wordpiece.h").exists() == expected[0]
+    shared = [change.name[:4] for change in source.changes if change.is_shared(RECIPES)]
+    assert shared == ["0002", "0003"]
+
+
+@pytest.mark.parametrize(("path", "backends"), [("src/a.h", {"cpu"}), ("ggml/src/a.h", None)])
+def test_an_overlay_file_counts_by_its_content_and_its_place(source, path, backends):
+    def with_file(name, sha256):
+        return replace(source, overlay=(*source.overlay, Change(name, sha256, (name,))))
+
+    for other in (source, with_file(path, "edited"), with_file(f"{path}pp", "hash")):
+        build, recipe = (
+            changed(ids(MATRIX, with_file(path, "hash"), key), ids(MATRIX, other, key))
+            for key in ("build_id", "recipe_id")
+        )
+        assert (build, recipe) == ((set(), backends) if backends else (ROWS.keys(), ROWS.keys()))
 
 
 def test_a_kernel_patch_keeps_a_module_and_a_patch_to_the_interface_does_not(tmp_path, source):

@@ -6,7 +6,7 @@
 
 #include <stdexcept>
 
-// Called from tools/completion/completion.cpp, tools/perplexity/perplexity.cpp
+// Called from tools/completion/completion.cpp, tools/perplexity/perplexity.cpp (3 times)
 inline void hook_refuse_added_end_token(const llama_vocab * vocab) {
     if (llama_vocab_get_add_eos(vocab)) {
         throw std::runtime_error(

@@ -10,8 +10,9 @@ import pytest
 
 from llama_build.errors import BuildError
 from llama_build.matrix.recipes import read_recipes
-from llama_build.source.prepare import our_patches, prepare_source
+from llama_build.source.prepare import prepare_source
 from support.environments import CHECKOUT, run
+from support.toy_upstream import write_tree
 
 PATCH = "--- a/include/llama.h\n+++ b/include/llama.h\n@@ -1,2 +1,2 @@\n one\n-two\n+{}\n"
 FILES = {"include/llama.h": "one\ntwo\n", "CMakeLists.txt": "set(LLAMA_VERSION_MAJOR 3)\n"}
@@ -91,7 +92,7 @@ def test_the_real_sdist_needs_no_cmake_or_compiler(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     monkeypatch.setenv("LLAMA_BUILD_CACHE", str(tmp_path / "cache"))
     source = prepare_source(read_recipes(CHECKOUT / "recipes"))
-    assert "GGML_BACKEND_LIST" in (source.tree / "ggml/src/ggml-backend-reg.cpp").read_text()
+    assert "hook_skips_device" in (source.tree / "ggml/src/ggml-backend-reg.cpp").read_text()
 
 
 def test_a_local_tree_is_left_alone_and_known_by_its_content(recipes, tree):
@@ -144,16 +145,20 @@ def test_a_fork_may_hold_our_patch_already(recipes, tree):
     assert [patch.name for patch in source.patches] == ["1.patch"]
 
 
-def test_only_an_optional_patch_is_left_out_and_it_is_said_each_time(recipes, tree, capsys):
+def test_a_needed_patch_is_never_left_out_and_another_is_named_each_time(recipes, tree, capsys):
     (tree / "include/llama.h").write_text("one\nelse\n")
     with pytest.raises(BuildError, match=r"applying .*1\.patch failed"):
         prepare_source(recipes, str(tree))
-    lenient = replace(recipes, upstream=replace(recipes.upstream, optional_patches=("1.patch",)))
+    (recipes.folder / "patches/1.patch").write_text(f"Kind: mend\n---\n{PATCH.format('three')}")
     for _ in range(2):
-        assert prepare_source(lenient, str(tree)).patches == ()
+        assert prepare_source(recipes, str(tree)).patches == ()
         assert "building without 1.patch" in capsys.readouterr().err
 
 
-def test_every_optional_patch_exists():
-    recipes = read_recipes(CHECKOUT / "recipes")
-    assert set(recipes.upstream.optional_patches) <= {patch.name for patch in our_patches(recipes)}
+def test_a_fork_gets_the_overlay_and_keeps_its_own_copy_of_a_file(recipes, tree, capsys):
+    write_tree(recipes.folder / "overlay", {"src/a.h": "ours", "src/b.h": "ours"})
+    write_tree(tree, {"src/b.h": "mine"})
+    patched = prepare_source(recipes, str(tree)).tree
+    assert [(patched / "src" / name).read_text() for name in ("a.h", "b.h")] == ["ours", "mine"]
+    assert "has its own src/b.h" in capsys.readouterr().err
+    assert not (tree / "src/a.h").exists()

@@ -68,13 +68,13 @@ def test_it_is_the_pinned_source_packed_or_not(release, elsewhere, unpacked):
     for origin in (release.archive, unpacked):
         source = elsewhere(origin)
         assert source.is_pinned
-        for name in ("key", "identity", "commit", "version", "patches"):
+        for name in ("key", "identity", "commit", "version", "patches", "overlay"):
             assert getattr(source, name) == getattr(release.source, name)
         assert files_sha256(source.tree) == files_sha256(release.source.tree)
     assert "with our patch" in (unpacked / "toy.c").read_text()
 
 
-@pytest.mark.parametrize("name", ["LICENSE", "toy.c", "added.c"])
+@pytest.mark.parametrize("name", ["LICENSE", "toy.c", "ours/answer.h", "added.c"])
 def test_a_changed_file_is_built_but_never_as_the_release(release, elsewhere, unpacked, name):
     (unpacked / name).write_text("mine\n")
     source = elsewhere(unpacked)
@@ -83,6 +83,14 @@ def test_a_changed_file_is_built_but_never_as_the_release(release, elsewhere, un
     assert source.key != release.source.key
     assert source.identity != release.source.identity
     assert (source.commit, source.patches) == (release.source.commit, release.source.patches)
+
+
+def test_an_archive_of_format_1_is_built_as_it_is(elsewhere):
+    source = elsewhere(CHECKOUT / "tests/data/ff33831/llama-1.0.0-source.tar.gz")
+    assert "with our patch" in (source.tree / "toy.c").read_text()
+    assert [patch.name for patch in source.patches] == ["1-ours.patch"]
+    assert (source.commit, source.overlay) == ("1" * 40, ())
+    assert not (source.tree / "ours").exists()
 
 
 def test_own_patches_go_on_top(release, elsewhere, tmp_path):
@@ -109,7 +117,7 @@ def test_what_is_no_source_archive_is_named(release, elsewhere, unpacked, tmp_pa
             elsewhere(tmp_path / "bad.tar.gz")
     with pytest.raises(UsageError, match=r"holds no llama\.cpp tree"):
         elsewhere(write_tar(tmp_path / "other.tar.gz", {"README": ""}))
-    for text, message in (("[]", "is damaged"), ('{"format": 2}', "needs a newer llama-build")):
+    for text, message in (("[]", "is damaged"), ('{"format": 3}', "needs a newer llama-build")):
         (unpacked / NOTE).write_text(text)
         with pytest.raises(BuildError, match=message):
             elsewhere(unpacked)

@@ -9,6 +9,7 @@ from cyclonedx.validation.json import JsonStrictValidator
 
 from llama_build.project import Project
 from llama_build.release.plan import read_plan
+from llama_build.source.patches import read_patch
 from llama_build.wheel import sbom
 from llama_loader.formats.manifest import record_of
 from llama_loader.system.host import detect_host
@@ -58,7 +59,10 @@ def test_it_names_the_commit_and_every_patch_but_those_of_other_backends(job, tm
     patches.remove(CHECKOUT / "recipes/patches/0032-sycl-without-gpu.patch")
     assert [p["diff"]["url"] for p in upstream["pedigree"]["patches"]] == [p.name for p in patches]
     values = {entry["value"] for entry in upstream["properties"]}
-    assert {f"sha256:{record_of(patch).sha256}" for patch in patches} <= values
+    assert {f"sha256:{read_patch(patch).sha256}" for patch in patches} <= values
+    assert (
+        f"sha256:{record_of(CHECKOUT / 'recipes/overlay/src/hooks/wordpiece.h').sha256}" in values
+    )
 
 
 def test_somebodys_own_tree_is_not_passed_off_as_upstreams(job, tmp_path):

@@ -34,7 +34,7 @@ static inline int hook_rows_in_chunk(int rows, const struct ggml_tensor * weight
 
 #if defined(__AVX2__)
 // Rows follow each other in memory, and the hardware does not prefetch across pages.
-// Called from ggml/src/ggml-cpu/arch/x86/quants.c
+// Called from ggml/src/ggml-cpu/arch/x86/quants.c (2 times)
 static inline void hook_prefetch_weights(const void * block, size_t size) {
     for (size_t line = 0; line < size; line += 64) {
         _mm_prefetch((const char *) ((uintptr_t) block + 2048 + line), _MM_HINT_T0);
