@@ -7,9 +7,9 @@
 
 #pragma once
 
-#include "ggml-backend-dl.h"
+#include "../ggml-backend-dl.h"
+#include "../ggml-impl.h"
 #include "ggml-backend.h"
-#include "ggml-impl.h"
 
 #include <algorithm>
 #include <cstdlib>
