@@ -1,6 +1,6 @@
 """Compiles only the files that our patches change, and so the overlay that they include.
 
-After a bump, these are the files that fail. A wheel's build reaches them late, and stops at the first.
+After a bump, these are the ones that fail. A whole build reaches them late, and stops at the first.
 """
 
 import json
