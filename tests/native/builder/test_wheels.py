@@ -134,6 +134,7 @@ TERMS = {
     ("name", "expected"),
     [
         ("llama", {"MIT"}),
+        ("llama_natives_cpu", TERMS.keys()),
         ("llama_natives_vulkan", {"MIT", "Apache-2.0", "GPL-3.0-or-later", "GCC-exception-3.1"}),
     ],
 )

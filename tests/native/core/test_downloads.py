@@ -163,6 +163,8 @@ def test_the_users_certificates_replace_the_systems(reader, hub, tmp_path):
     [
         ("hf_" + "a" * 34, False),
         ("hf_" + "a" * 34, True),
+        ("hf_oauth_a.b-c", True),
+        ("mirror", False),
     ],
 )
 def test_a_stored_token_goes_to_the_hub_alone(reader, hub, cpu_environment, token, with_library):
