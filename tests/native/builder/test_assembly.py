@@ -34,7 +34,7 @@ def assemble(built, out, *options):
 def _only_the_cores_dependencies(wheels):
     """Asking the public index for every extra's wheels would take minutes."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(dependencies, "_PYTHONS", ())
+        patch.setattr(dependencies, "PYTHONS", ())
         patch.setenv("PIP_NO_INDEX", "1")
         patch.setenv("PIP_FIND_LINKS", str(wheels))
         yield
