@@ -7,6 +7,7 @@ from llama._errors import ModelError
 __all__ = [
     "Answer",
     "Device",
+    "Info",
     "Model",
     "ModelError",
     "Natives",
@@ -16,6 +17,7 @@ __all__ = [
     "Stream",
     "Usage",
     "capi",
+    "inspect",
     "install",
     "load",
     "load_llama_cpp",
@@ -25,6 +27,7 @@ __all__ = [
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from llama import capi
+    from llama._inspect.info import Info, inspect
     from llama._install.installation import install, recommend
     from llama._llama_cpp.load import load_llama_cpp
     from llama._model.generate.results import Answer, Stream, Usage
@@ -39,6 +42,7 @@ else:
         "Model": "llama._model.model",
         "Server": "llama._server.server",
         **dict.fromkeys(["install", "recommend"], "llama._install.installation"),
+        **dict.fromkeys(["Info", "inspect"], "llama._inspect.info"),
         "load_llama_cpp": "llama._llama_cpp.load",
         **dict.fromkeys(["Answer", "Stream", "Usage"], "llama._model.generate.results"),
         **dict.fromkeys(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import functools
 import importlib
 import io
 import os
@@ -11,6 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from llama._commands.tools import TOOLS, run_program, run_tool
+from llama._errors import ModelError
 from llama_loader import NativesError
 from llama_loader.internal import catalog, printable, without_passwords
 
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 
 # GGML_MAX_N_THREADS
 _MOST_THREADS = 512
+_LARGEST_CONTEXT = 2**30
 # The options of `llama paths`.
 _PATH_KINDS = {
     "lib": "the libraries to link to",
@@ -47,7 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         if arguments and arguments[0] in TOOLS:
             run_tool(arguments[0], arguments[1:])
-        options = _parser().parse_args(["--help"] if arguments == ["help"] else arguments)
+        options = _parser().parse_args(["--help"] if arguments in ([], ["help"]) else arguments)
         if options.command == "exec":
             run_program([options.program, *options.arguments])
         status: int = importlib.import_module(f"llama._commands.{options.command}").run(options)
@@ -56,7 +59,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader has left, as `head` does. Python would complain when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except (NativesError, OSError) as error:
+    except (ModelError, NativesError, OSError) as error:
         print("llama:", printable(str(error), keep="\n"), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
@@ -71,9 +74,9 @@ def _folder(text: str) -> Path:
     return Path(os.path.realpath(os.path.expanduser(text)))
 
 
-def _thread_count(text: str) -> int:
-    if not (text.isdecimal() and 0 < int(text) <= _MOST_THREADS):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 1 to {_MOST_THREADS}")
+def _count(most: int, text: str) -> int:
+    if not (text.isdecimal() and 0 < int(text) <= most):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 1 to {most}")
     return int(text)
 
 
@@ -96,6 +99,13 @@ def _parser() -> argparse.ArgumentParser:
     # Tools are only listed here: they parse their own arguments.
     for name in _FIRST_TOOLS:
         commands.add_parser(name, help=TOOLS[name])
+
+    info = commands.add_parser("info", help="show what a GGUF file is, and whether it fits here")
+    add = info.add_argument
+    add("file", metavar="FILE", help="of a split model, any part")
+    tokens = functools.partial(_count, _LARGEST_CONTEXT)
+    add("--context", type=tokens, metavar="N", help="default: 4096, or the trained context if less")
+    add("--json", action="store_true", help="print the facts as JSON")
 
     install = commands.add_parser("install", help="install the right natives for this machine")
     add = install.add_argument
@@ -132,9 +142,8 @@ def _parser() -> argparse.ArgumentParser:
     subject = tune.add_mutually_exclusive_group()
     subject.add_argument("-m", "--model", help="a GGUF file; default: a generated one")
     subject.add_argument("--forget", action="store_true", help="go back to the usual variant")
-    tune.add_argument(
-        "-t", "--threads", type=_thread_count, help="default: one for each physical core"
-    )
+    threads = functools.partial(_count, _MOST_THREADS)
+    tune.add_argument("-t", "--threads", type=threads, help="default: one for each physical core")
 
     run = commands.add_parser("exec", help="run a C or llama-cpp-python program on these natives")
     run.add_argument("program", metavar="PROGRAM", help="such as ./app, python or llm")

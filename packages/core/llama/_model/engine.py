@@ -19,7 +19,7 @@ from llama._model.worker.abort import AbortFlag, Cancelled
 from llama_loader import Device
 
 # Models are trained on up to millions of tokens, and the memory for all of them is taken at once.
-_DEFAULT_CONTEXT = 4096
+DEFAULT_CONTEXT = 4096
 
 
 class Engine:
@@ -53,7 +53,7 @@ class Engine:
     def start(self, context: int | None, threads: int) -> None:
         """Get ready to compute, so that a context that does not fit fails now."""
         model, trained = self.weights.pointer, self.weights.trained_context
-        self.context_size = context or min(trained or _DEFAULT_CONTEXT, _DEFAULT_CONTEXT)
+        self.context_size = context or min(trained or DEFAULT_CONTEXT, DEFAULT_CONTEXT)
         if 0 < trained < self.context_size and self.weights.has_position_table():
             self.context_size = trained
         self._pool = ThreadPool(threads)

@@ -11,9 +11,10 @@ from llama_loader.internal import NotInstalledError
 
 
 def lazy_modules() -> list[str]:
-    commands = ("doctor", "export", "install", "paths", "rehash", "tune")
+    commands = ("doctor", "export", "info", "install", "paths", "rehash", "tune")
     modules = (
         "capi",
+        "_inspect.info",
         "_install.installation",
         "_model.model",
         "_server.server",

@@ -42,7 +42,7 @@ def _read(path: Path) -> str:
 
 def _quotas(root: Path) -> Iterator[int]:
     """The whole CPUs that each control group above this process allows."""
-    for folder in _control_groups(root):
+    for folder in control_groups(root, "cpu"):
         limit = _read(folder / "cpu.max").split() or [
             _read(folder / name) for name in ("cpu.cfs_quota_us", "cpu.cfs_period_us")
         ]
@@ -50,12 +50,12 @@ def _quotas(root: Path) -> Iterator[int]:
             yield int(limit[0]) // int(limit[1])
 
 
-def _control_groups(root: Path) -> Iterator[Path]:
-    """The folders of this process's CPU groups and their ancestors, in cgroup v1 and v2."""
+def control_groups(root: Path, controller: str) -> Iterator[Path]:
+    """The folders of this process's groups and their ancestors, in cgroup v1 and v2."""
     groups = {}
     for line in _read(root / "proc/self/cgroup").splitlines():
         controllers, _, group = line.partition(":")[2].partition(":")
-        if not controllers or "cpu" in controllers.split(","):
+        if not controllers or controller in controllers.split(","):
             groups["cgroup" if controllers else "cgroup2"] = PurePosixPath(group)
     for line in _read(root / "proc/self/mountinfo").splitlines():
         mount, _, filesystem = (part.split() for part in line.partition(" - "))
