@@ -8,8 +8,8 @@ import pytest
 from llama_build.project import PACKAGES
 from support.environments import CHECKOUT, CORE_DEPENDENCIES
 
-# The extras `hub` and `openai`, and the hosts of our plugin and hooks.
-ON_REQUEST = {"huggingface_hub", "openai", "pytest", "PyInstaller"}
+# The extras `hub` and `openai`, numpy for `embed_array`, and the hosts of our plugin and hooks.
+ON_REQUEST = {"huggingface_hub", "numpy", "openai", "pytest", "PyInstaller"}
 # Our own file, which sitecustomize.py imports from beside itself.
 ON_REQUEST.add("_bind_llama_cpp")
 

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import textwrap
+import threading
 
 import pytest
 
@@ -36,6 +37,21 @@ def run_with_model(path, program, *, first=""):
     child = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
     assert (child.returncode, child.stderr) == (0, ""), child.stdout
     return child.stdout
+
+
+def cancel_at(monkeypatch, model, owner, name, call):
+    """Have another thread cancel `model` as that call of a function begins."""
+    function, calls = getattr(owner, name), []
+
+    def wrapper(*arguments):
+        calls.append(arguments)
+        if len(calls) == call:
+            other = threading.Thread(target=model.cancel)
+            other.start()
+            other.join()
+        return function(*arguments)
+
+    monkeypatch.setattr(owner, name, wrapper)
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """Tiny models of several architectures. Each may be altered before `.write(path)`."""
 
+import copy
+
 import numpy as np
 
 from llama._synthetic import random_model
@@ -70,6 +72,54 @@ def mixture_of_experts(*, experts=4, used=2):
         model.add_matrix(f"{block}.ffn_gate_inp", WIDTH, experts)
         for name in (f"{block}.ffn_{part}" for part in ("gate", "up", "down")):
             model.add_matrix(f"{name}_exps", *model.tensors.pop(f"{name}.weight").shape, experts)
+    return model
+
+
+def recurrent():
+    """A Mamba, whose memory is one state for each sequence."""
+    model, inner, state, rank = _shaped("mamba", 4096, LAYERS), 2 * WIDTH, 16, 32
+    model.add_hyperparameters(
+        {"attention.head_count": 0, "attention.layer_norm_rms_epsilon": 1e-5}
+        | {"ssm.conv_kernel": 4, "ssm.inner_size": inner}
+        | {"ssm.state_size": state, "ssm.time_step_rank": rank}
+    )
+    model.add_tokenizer("llama", TOKENS)
+    model.add_matrix("token_embd", WIDTH, len(TOKENS))
+    model.add_matrix("output", WIDTH, len(TOKENS), zero_rows=list(TOKENS).index("▁"))
+    model.add_norm("output_norm", WIDTH)
+    for block in BLOCKS:
+        model.add_norm(f"{block}.attn_norm", WIDTH)
+        model.add_matrix(f"{block}.ssm_in", WIDTH, 2 * inner)
+        model.tensors[f"{block}.ssm_conv1d.weight"] = _tensor(np.full((inner, 4), 0.5))
+        model.add_matrix(f"{block}.ssm_x", inner, rank + 2 * state, gain=0.2)
+        model.add_matrix(f"{block}.ssm_dt", rank, inner)
+        model.add_matrix(f"{block}.ssm_out", inner, WIDTH)
+        model.tensors[f"{block}.ssm_a"] = _tensor(np.full((inner, state), -0.05))
+        for name in ("ssm_conv1d.bias", "ssm_dt.bias", "ssm_d"):
+            model.tensors[f"{block}.{name}"] = _tensor(np.zeros(inner))
+    return model
+
+
+def adapter(model, *, seed=0):
+    """A LoRA for `model`, and a copy of `model` into which it is merged."""
+    lora, merged, rank = RandomModel(model.architecture), copy.deepcopy(model), 4
+    lora.metadata |= {"general.type": "adapter", "adapter.type": "lora"}
+    lora.metadata["adapter.lora.alpha"] = 2.0 * rank
+    random = np.random.default_rng(seed)
+    for name in (f"{block}.attn_v.weight" for block in BLOCKS):
+        columns, rows = model.tensors[name].shape
+        a, b = random.normal(0, 0.2, (rank, columns)), random.normal(0, 0.2, (rows, rank))
+        lora.tensors |= {f"{name}.lora_a": _tensor(a), f"{name}.lora_b": _tensor(b)}
+        weights = np.frombuffer(model.tensors[name].data, "<f2").reshape(rows, columns)
+        merged.tensors[name] = _tensor(weights + 2 * b @ a)
+    return lora, merged
+
+
+def classifier(labels, weights):
+    """`encoder`, with a head whose matrix is `weights`, on its first token."""
+    model = encoder(context=64)
+    model.add_hyperparameters({"classifier.output_labels": labels, "pooling_type": 2})
+    model.tensors["cls.output.weight"] = _tensor(weights)
     return model
 
 
@@ -145,6 +195,10 @@ def _shaped(architecture, context, layers):
         }
     )
     return model
+
+
+def _tensor(values):
+    return Tensor(values.shape[::-1], F32, values.astype("<f4").tobytes())
 
 
 def _add_table(model, name, columns, rows):

@@ -1,9 +1,17 @@
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from llama._model.generate.streamed_text import Hidden, until_stop, whole_characters
+from llama._model.generate.streamed_text import Hidden, StreamedText
 
 seeded = settings(derandomize=True, database=None, deadline=None)
+
+
+def text_of(chunks, stops=()):
+    text, result = StreamedText(stops), ""
+    for chunk in chunks:
+        if not text.is_stopped:
+            result += text.add(chunk)
+    return result + text.rest()
 
 
 @seeded
@@ -11,13 +19,11 @@ seeded = settings(derandomize=True, database=None, deadline=None)
 @example("aé€😀", 1)
 def test_no_cut_splits_a_character(text, size):
     data = text.encode()
-    pieces = list(whole_characters(data[n : n + size] for n in range(0, len(data), size)))
-    assert "".join(pieces) == text
-    assert all(pieces)
+    assert text_of(data[n : n + size] for n in range(0, len(data), size)) == text
 
 
 def test_bad_bytes_are_replaced_and_an_unfinished_end_is_dropped():
-    assert list(whole_characters([b"a\xff", b"b\xe2\x82"])) == ["a\ufffd", "b"]
+    assert text_of([b"a\xff", b"b\xe2\x82"]) == "a\ufffdb"
 
 
 @seeded
@@ -29,16 +35,16 @@ def test_stops_are_found_across_pieces(pieces, stops):
         if found := [text.index(stop) for stop in stops if stop in text]:
             text = text[: min(found)]
             break
-    assert "".join(until_stop(pieces, stops)) == text
+    assert text_of(map(str.encode, pieces), stops) == text
 
 
-def test_only_a_possible_stop_is_held_back_and_nothing_is_read_after_one():
-    pieces = iter(["a<", "b<", "e", "nd>c", "unread"])
-    assert list(until_stop(pieces, ["<end>"])) == ["a", "<b"]
-    assert next(pieces) == "unread"
+def test_only_a_possible_stop_is_held_back():
+    text = StreamedText(["<end>"])
+    assert list(map(text.add, [b"a<", b"b<", b"e", b"nd>c"])) == ["a", "<b", "", ""]
+    assert (text.is_stopped, text.rest()) == (True, "")
 
 
 def test_a_hidden_spelling_can_stop_the_text_but_is_never_in_it():
-    pieces = ["a", Hidden("<x>"), "b", Hidden("<x>"), "c", "d"]
-    assert "".join(until_stop(pieces, ["<x>c"])) == "ab"
-    assert "".join(until_stop(pieces, ["<x>!"])) == "abcd"
+    chunks = [b"a", Hidden("<x>"), b"b", Hidden("<x>"), b"c", b"d"]
+    assert text_of(chunks, ["<x>c"]) == "ab"
+    assert text_of(chunks, ["<x>!"]) == "abcd"

@@ -25,10 +25,9 @@ ANALYSIS, FINAL = "<|channel|>analysis<|message|>", "<|channel|>final<|message|>
 def test_a_reply_is_parted(size, template, prompt, reply, thoughts, answer):
     found = Thoughts(template, prompt)
     pieces = (reply[n : n + size] for n in range(0, len(reply), size))
-    assert ("".join(found.answer_in(pieces)), found.text) == (answer, thoughts)
+    text = "".join(map(found.add, pieces)) + found.add("", is_last=True)
+    assert (text, found.text) == (answer, thoughts)
 
 
 def test_an_answer_without_thoughts_is_not_held_back():
-    pieces = iter(["No", ", never."])
-    assert next(Thoughts("<think>").answer_in(pieces)) == "No"
-    assert list(pieces) == [", never."]
+    assert Thoughts("<think>").add("No") == "No"

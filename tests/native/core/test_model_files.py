@@ -111,7 +111,7 @@ def test_a_split_model_has_the_positions_of_the_single_file(tmp_path):
     ("metadata", "advice"),
     [
         ({"architecture": "clip"}, r"(?s)is a multimodal projector.*Server\(.*mmproj="),
-        ({"architecture": "llama", "type": "adapter"}, r"(?s)is an adapter.*--lora"),
+        ({"architecture": "llama", "type": "adapter"}, r"(?s)is an adapter.*adapters="),
         ({"type": "imatrix"}, r"(?s)is an importance matrix.*--imatrix"),
     ],
     ids=["projector", "adapter", "imatrix"],

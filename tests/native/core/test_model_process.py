@@ -31,38 +31,61 @@ def endless(tmp_path_factory):
     return tiny.decoder(context=2**17).write(tmp_path_factory.mktemp("endless") / "endless.gguf")
 
 
-def test_a_second_thread_is_refused_and_may_close_the_model(endless):
+def test_a_second_thread_waits_and_a_third_may_close_the_model(endless):
     program = """
         model = Model(path, context=2**17, threads=1)
         with ThreadPoolExecutor() as pool:
             first = pool.submit(model.generate, "a", temperature=0)
             computing.wait()
-            try:
-                model.generate("b")
-            except ModelError as error:
-                print("in use by another thread" in str(error))
+            second = pool.submit(model.generate, "b", max_tokens=1)
+            while model._thread._jobs.empty():
+                time.sleep(0.001)
+            print(second.done())
             model.close()
-            print(repr(first.exception()) == repr(ValueError(f"{path} is closed")))
+            closed = repr(ValueError(f"{path} is closed"))
+            print(repr(first.exception()) == repr(second.exception()) == closed)
     """
-    assert run_with_model(endless, WATCH + program) == "True\nTrue\n"
+    assert run_with_model(endless, WATCH + program) == "False\nTrue\n"
 
 
-def test_racing_threads_get_the_right_answer_or_an_error(tiny_model):
+def test_racing_threads_all_get_the_right_answer(tiny_model):
     program = """
         model = Model(path, threads=1)
 
         def ask(prompt):
-            try:
-                return prompt, model.generate(prompt, temperature=0, max_tokens=8)
-            except ModelError:
-                time.sleep(0.001)
+            method = model.stream if prompt in "ab" else model.generate
+            return "".join(method(prompt, seed=1, max_tokens=8))
 
-        expected = {ask(prompt) for prompt in "abc"}
+        expected = list(map(ask, "abcd"))
         with ThreadPoolExecutor(4) as pool:
-            answers = set(pool.map(ask, "abc" * 200)) - {None}
-        print(bool(answers) and answers <= expected)
+            print(list(pool.map(ask, "abcd" * 25)) == expected * 25)
     """
     assert run_with_model(tiny_model, program) == "True\n"
+
+
+def test_ctrl_c_in_a_waiting_thread_leaves_the_running_call_alone(endless):
+    program = """
+        model = Model(path, context=2**17, threads=1)
+
+        def interrupt():
+            while model._thread._jobs.empty():
+                time.sleep(0.001)
+            os.kill(os.getpid(), signal.SIGINT)
+
+        with ThreadPoolExecutor() as pool:
+            first = pool.submit(model.generate, "a", temperature=0)
+            computing.wait()
+            try:
+                pool.submit(interrupt)
+                model.generate("b")
+            except KeyboardInterrupt:
+                steps = len(statuses)
+            while len(statuses) < steps + 3 and not first.done():
+                time.sleep(0.001)
+            print(first.done())
+            model.cancel()
+    """
+    assert run_with_model(endless, WATCH + program) == "False\n"
 
 
 def test_an_abandoned_stream_holds_nothing_up(tiny_model):

@@ -4,7 +4,6 @@ import copy
 import inspect
 import json
 import pickle
-import threading
 from collections.abc import Generator
 
 import pytest
@@ -12,7 +11,7 @@ import pytest
 from llama import ModelError, Usage, capi
 from llama._model.prompt.limits import Budget
 from support import tiny_models as tiny
-from support.model_fixtures import cpu_model
+from support.model_fixtures import cancel_at, cpu_model
 
 HI = [{"role": "user", "content": "Hi"}]
 GREEDY = {"temperature": 0}
@@ -24,21 +23,6 @@ def model(tmp_path_factory):
     path = tmp_path_factory.mktemp("reciter") / "reciter.gguf"
     with cpu_model(tiny.reciter("a", "b", "<|user|>", "c", "</s>").write(path), context=32) as it:
         yield it
-
-
-def cancel_at(monkeypatch, model, owner, name, call):
-    """Have another thread cancel `model` as that call of a function begins."""
-    function, calls = getattr(owner, name), []
-
-    def wrapper(*arguments):
-        calls.append(arguments)
-        if len(calls) == call:
-            other = threading.Thread(target=model.cancel)
-            other.start()
-            other.join()
-        return function(*arguments)
-
-    monkeypatch.setattr(owner, name, wrapper)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import warnings
 import weakref
@@ -14,16 +15,20 @@ from llama._model.check import arguments
 from llama._model.check.devices import choose_gpus
 from llama._model.check.endpoints import check_endpoints
 from llama._model.check.threads import default_threads
+from llama._model.compute.parallel import MOST_PARALLEL
 from llama._model.engine import Engine
-from llama._model.generate.generation import Generation
 from llama._model.generate.results import Answer, Stream
 from llama._model.generate.sampling import Sampling, SamplingOptions
+from llama._model.load.adapters import adapter_paths
 from llama._model.load.rpc_connections import check_rpc_is_loaded
 from llama._model.load.weights import check_file
+from llama._model.prompt.prompts import Chat, Raw, raw_or_chat
 from llama._model.worker.abort import AbortFlag
 from llama._model.worker.model_thread import ModelThread
 
 if TYPE_CHECKING:
+    import numpy
+    from numpy.typing import NDArray
     from typing_extensions import Self, Unpack
 
 # Upstream rounds the context up, and then counts it in 32 signed bits.
@@ -42,10 +47,11 @@ class ModelOptions(TypedDict, total=False):
     rpc: Sequence[str] | None
     mmap: bool
     vocab_only: bool
+    adapters: Mapping[str, str | os.PathLike[str]] | None
 
 
 class Model:
-    """A GGUF model that generates, chats, embeds and tokenizes, for one thread at a time.
+    """A GGUF model that generates, chats, scores, embeds and tokenizes. Threads take turns.
 
     Args:
         path: The GGUF file; of a split model, the first one.
@@ -57,10 +63,11 @@ class Model:
         rpc: Workers that run `llama rpc-server`, each as "host:port". They count as GPUs.
         mmap: False reads the file into memory, so that it may change while the model is open.
         vocab_only: Load the tokenizer alone.
+        adapters: LoRA files by name. A call that names none as its `adapter` gets the base model.
 
     The methods that generate take `max_tokens`, `temperature`, `top_k`, `top_p`, `min_p`,
-    `repeat_penalty`, `frequency_penalty`, `presence_penalty`, `seed` and `stop`. Their results
-    have a `finish_reason` and a `usage`.
+    `repeat_penalty`, `frequency_penalty`, `presence_penalty`, `seed`, `stop` and `adapter`. Their
+    results have a `finish_reason` and a `usage`.
     """
 
     def __init__(
@@ -74,6 +81,7 @@ class Model:
         rpc: Sequence[str] | None = None,
         mmap: bool = True,
         vocab_only: bool = False,
+        adapters: Mapping[str, str | os.PathLike[str]] | None = None,
     ) -> None:
         self._path = os.fsdecode(path)
         if context is not None:
@@ -86,6 +94,7 @@ class Model:
         endpoints = [] if rpc is None else arguments.texts("rpc", rpc)
         check_endpoints("rpc", endpoints)
         check_file(self._path)
+        adapter_files = {} if adapters is None else adapter_paths(adapters)
 
         natives = llama_loader.current()
         offloads = wanted != 0 and not vocab_only
@@ -99,7 +108,7 @@ class Model:
             engine.load(gpus, wanted, bool(mmap), bool(vocab_only))
             if vocab_only:
                 return 0
-            engine.start(context, threads)
+            engine.start(context, threads, adapter_files)
             return engine.weights.layers
 
         self._thread = ModelThread(self._path, abort, engine.release)
@@ -160,46 +169,173 @@ class Model:
         """How many layers are on a GPU. The output counts as one."""
         return self._gpu_layers
 
-    def generate(self, prompt: str | Sequence[int], **options: Unpack[SamplingOptions]) -> Answer:
-        """Continue `prompt`, a text or token ids, and return the new text."""
-        sampling = Sampling.from_options(options)
-        return self._compute(lambda: self._engine.complete(prompt, sampling).answer())
+    def generate(
+        self,
+        prompt: str | Sequence[int],
+        *,
+        parse_special: bool = True,
+        **options: Unpack[SamplingOptions],
+    ) -> Answer:
+        """Continue `prompt`, a text or token ids, and return the new text.
 
-    def stream(self, prompt: str | Sequence[int], **options: Unpack[SamplingOptions]) -> Stream:
+        Unless `parse_special` is false, the spelling of a special token in it is that token.
+        """
+        return self._answer(Raw.checked(prompt, parse_special), options)
+
+    def stream(
+        self,
+        prompt: str | Sequence[int],
+        *,
+        parse_special: bool = True,
+        **options: Unpack[SamplingOptions],
+    ) -> Stream:
         """Like `generate`, in pieces of whole characters. It computes only while it is read."""
-        sampling = Sampling.from_options(options)
-        return self._stream(lambda: self._engine.complete(prompt, sampling))
+        return self._stream(Raw.checked(prompt, parse_special), options)
+
+    def generate_many(
+        self,
+        prompts: Iterable[str | Sequence[int]],
+        parallel: int | None = None,
+        progress: bool = False,
+        *,
+        parse_special: bool = True,
+        **options: Unpack[SamplingOptions],
+    ) -> list[Answer]:
+        """Like `generate` for each prompt, in their order, but computed together.
+
+        At most `parallel` run at once, as far as they fit the context together. `progress` counts
+        them on stderr.
+        """
+        check = functools.partial(Raw.checked, parse_special=parse_special)
+        return self._answer_many("prompts", prompts, check, parallel, progress, options)
 
     def chat(
         self,
         messages: Iterable[Mapping[str, object]],
         *,
         parse_special: bool = False,
+        template_options: Mapping[str, object] | None = None,
         **options: Unpack[SamplingOptions],
     ) -> Answer:
         """The assistant's answer to `messages`, which the model's own template lays out.
 
         The messages stay text. With `parse_special`, the spelling of a special token in one, such
-        as `<|im_end|>`, is that token. A thinking model's thoughts are the answer's `reasoning`.
+        as `<|im_end|>`, is that token. `template_options` are variables for the template, such as
+        `enable_thinking`. A thinking model's thoughts are the answer's `reasoning`.
         """
-        sampling, listed = Sampling.from_options(options), arguments.messages(messages)
-        return self._compute(lambda: self._engine.chat(listed, sampling, parse_special).answer())
+        return self._answer(Chat.checked(messages, parse_special, template_options), options)
 
     def stream_chat(
         self,
         messages: Iterable[Mapping[str, object]],
         *,
         parse_special: bool = False,
+        template_options: Mapping[str, object] | None = None,
         **options: Unpack[SamplingOptions],
     ) -> Stream:
         """Like `chat`, in pieces of whole characters. It computes only while it is read."""
-        sampling, listed = Sampling.from_options(options), arguments.messages(messages)
-        return self._stream(lambda: self._engine.chat(listed, sampling, parse_special))
+        return self._stream(Chat.checked(messages, parse_special, template_options), options)
 
-    def embed(self, texts: Iterable[str], *, normalize: bool = True) -> list[list[float]]:
-        """One vector for each text, of length 1 unless `normalize` is false."""
-        listed = arguments.texts("texts", texts)
-        return self._compute(lambda: self._engine.embed(listed, normalize))
+    def chat_many(
+        self,
+        conversations: Iterable[Iterable[Mapping[str, object]]],
+        parallel: int | None = None,
+        progress: bool = False,
+        *,
+        parse_special: bool = False,
+        template_options: Mapping[str, object] | None = None,
+        **options: Unpack[SamplingOptions],
+    ) -> list[Answer]:
+        """Like `chat` for each list of messages, computed together as in `generate_many`."""
+        shared = arguments.template_options(template_options)
+
+        def check(messages: object) -> Chat:
+            return Chat(arguments.messages(messages), bool(parse_special), shared)
+
+        return self._answer_many("conversations", conversations, check, parallel, progress, options)
+
+    def count_tokens(
+        self,
+        text_or_messages: str | Sequence[int] | Iterable[Mapping[str, object]],
+        *,
+        parse_special: bool | None = None,
+        template_options: Mapping[str, object] | None = None,
+    ) -> int:
+        """What `usage.prompt_tokens` would be in `generate` or `chat`, whether it fits or not."""
+        prompt = raw_or_chat(text_or_messages, parse_special, template_options)
+        return self._thread.run(lambda: len(self._engine.prompts.read(prompt)[1]))
+
+    def score(
+        self,
+        text_or_messages: str | Sequence[int] | Iterable[Mapping[str, object]],
+        continuations: Iterable[str | Sequence[int]],
+        *,
+        parse_special: bool | None = None,
+        template_options: Mapping[str, object] | None = None,
+        adapter: str | None = None,
+    ) -> list[float]:
+        """For each continuation, the sum of the natural logarithms of its tokens' probabilities.
+
+        One that follows messages is the start of the assistant's answer.
+        """
+        prompt = raw_or_chat(text_or_messages, parse_special, template_options)
+        listed = arguments.items("continuations", continuations, "str")
+        return self._compute(lambda: self._engine.score(prompt, listed, adapter))
+
+    def classify(
+        self,
+        texts: Iterable[str],
+        *,
+        truncate: bool = False,
+        progress: bool = False,
+        adapter: str | None = None,
+    ) -> list[dict[str, float]]:
+        """For each text, the probability of each label. The file must have a classifier's head."""
+        listed, shown = arguments.texts("texts", texts), arguments.flag("progress", progress)
+        return self._compute(lambda: self._engine.classify(listed, truncate, shown, adapter))
+
+    def embed(
+        self,
+        texts: Iterable[str],
+        *,
+        normalize: bool = True,
+        truncate: bool = False,
+        progress: bool = False,
+        adapter: str | None = None,
+    ) -> list[list[float]]:
+        """One vector for each text, of length 1 unless `normalize` is false.
+
+        With `truncate`, a text that is longer than the context loses its end, and is not refused.
+        """
+        listed, shown = arguments.texts("texts", texts), arguments.flag("progress", progress)
+        embed = self._engine.embed
+        return self._compute(lambda: list(embed(listed, normalize, truncate, shown, adapter)))
+
+    def embed_array(
+        self,
+        texts: Iterable[str],
+        *,
+        normalize: bool = True,
+        truncate: bool = False,
+        progress: bool = False,
+        adapter: str | None = None,
+    ) -> NDArray[numpy.float32]:
+        """Like `embed`, as a numpy array of float32 with one row for each text."""
+        try:
+            import numpy
+        except ModuleNotFoundError as error:
+            message = "Model.embed_array needs numpy.\n  fix: pip install numpy, or use embed()"
+            raise ModuleNotFoundError(message, name="numpy") from error
+        listed, shown = arguments.texts("texts", texts), arguments.flag("progress", progress)
+
+        def fill() -> NDArray[numpy.float32]:
+            vectors = self._engine.embed(listed, normalize, truncate, shown, adapter)
+            rows = numpy.empty((len(listed), self._engine.weights.embedding_width), numpy.float32)
+            for index, vector in enumerate(vectors):
+                rows[index] = vector
+            return rows
+
+        return self._compute(fill)
 
     def tokenize(
         self, text: str, *, add_special: bool = False, parse_special: bool = False
@@ -224,10 +360,10 @@ class Model:
         return data.decode(errors="replace")
 
     def cancel(self) -> None:
-        """Stop the call in progress and every unfinished stream. Any thread may call it.
+        """Stop every call that has begun, and every unfinished stream. Any thread may call it.
 
-        They end with the text that they have, and "cancelled" as their `finish_reason`. `embed`
-        raises ModelError instead. Later calls are not affected.
+        They end with the text that they have, and "cancelled" as their `finish_reason`. A call that
+        makes no text raises ModelError instead. Later calls are not affected.
         """
         self._thread.cancel()
 
@@ -252,10 +388,36 @@ class Model:
         rpc = self._engine.rpc
         return self._thread.run(lambda: rpc.run(function), cancellations)
 
-    def _stream(self, start: Callable[[], Generation]) -> Stream:
-        cancellations = self._thread.cancellations
-        generation = self._compute(start, cancellations)
-        pieces = generation.pieces()
+    def _answer(self, prompt: Raw | Chat, options: SamplingOptions) -> Answer:
+        sampling = Sampling.from_options(options)
+        return self._compute(lambda: self._engine.answer(prompt, sampling))
+
+    def _answer_many(
+        self,
+        name: str,
+        given: object,
+        check: Callable[[object], Raw | Chat],
+        parallel: int | None,
+        progress: bool,
+        options: SamplingOptions,
+    ) -> list[Answer]:
+        cancellations = self._thread.cancellations  # reading `given` may take a while
+        sampling, shown = Sampling.from_options(options), arguments.flag("progress", progress)
+        if parallel is not None:
+            parallel = arguments.integer("parallel", parallel, 1, MOST_PARALLEL)
+        prompts = []
+        for index, each in enumerate(arguments.items(name, given, name)):
+            with arguments.naming(f"{name}[{index}]"):
+                prompts.append(check(each))
+        answer = self._engine.answer_many
+        return self._compute(
+            lambda: answer(name, prompts, sampling, parallel, shown), cancellations
+        )
+
+    def _stream(self, prompt: Raw | Chat, options: SamplingOptions) -> Stream:
+        sampling, cancellations = Sampling.from_options(options), self._thread.cancellations
+        begin = self._engine.begin
+        generation, pieces = self._compute(lambda: begin(prompt, sampling), cancellations)
 
         def pull() -> Generator[str, None, None]:
             while (piece := self._compute(lambda: next(pieces, None), cancellations)) is not None:

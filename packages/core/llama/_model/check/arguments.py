@@ -1,9 +1,13 @@
 """Checks of arguments bound for C. ctypes wraps a number that is out of range, silently."""
 
+import contextlib
+import json
 import numbers
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
+
+from llama._errors import ModelError
 
 INT32_MAX = 2**31 - 1
 
@@ -29,6 +33,22 @@ def text(name: str, value: object) -> str:
     if not isinstance(value, str):
         raise TypeError(f"{name} must be a str, not {type(value).__name__}")
     return value
+
+
+def flag(name: str, value: object) -> bool:
+    if value not in (True, False):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+@contextlib.contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Begin the error about one of many items with its name."""
+    try:
+        yield
+    except (TypeError, ValueError, ModelError) as error:
+        kind = next(each for each in (TypeError, ValueError, ModelError) if isinstance(error, each))
+        raise kind(f"{name}: {error}") from None
 
 
 def items(name: str, value: object, kind: str) -> list[Any]:
@@ -59,6 +79,19 @@ def messages(value: object) -> list[Mapping[str, object]]:
             "content": _content(f"messages[{n}]['content']", message["content"]),
         }
     return listed
+
+
+def template_options(value: object) -> dict[str, Any]:
+    """A copy that holds only data: a template is not trusted with an object's methods."""
+    if value is None:
+        return {}
+    if not isinstance(value, Mapping) or not all(isinstance(key, str) for key in value):
+        raise TypeError(f"template_options must be a dict with str keys, not {value!r}")
+    if "messages" in value:
+        raise ValueError("template_options cannot hold 'messages', which is the first argument")
+    with naming("template_options"):
+        copy: dict[str, Any] = json.loads(json.dumps(dict(value), ensure_ascii=False).encode())
+    return copy
 
 
 def _content(name: str, value: object) -> str | list[dict[str, object]]:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import array
+import contextlib
 import ctypes
 import math
+import weakref
 from collections.abc import Iterator, Sequence
 
 from llama import capi
@@ -16,10 +18,12 @@ from llama._model.worker.memory import MEMORY_FIX, check_headroom
 from llama_loader.internal import capture_errors
 
 # Upstream's physical batch. A GPU cannot be interrupted within one.
-_BATCH = 512
+BATCH = 512
 _TEXTS_PER_BATCH = 64
 # Reuse changes how sums are rounded, so a shorter prefix is computed again: that costs little.
 _SHORTEST_REUSED = 32
+# For all of a context's bookmarks together. A stream that gets none is computed again.
+_BOOKMARK_BYTES = 2**30
 
 
 class Context:
@@ -36,6 +40,8 @@ class Context:
         params.n_threads = params.n_threads_batch = pool.size
         params.abort_callback, params.abort_callback_data = abort.callback, abort.address
         params.swa_full = False
+        self._configure(params)
+        self._adapter: str | None = None
         check_headroom()
         with capture_errors() as reasons:
             self.pointer = capi.llama_init_from_model(weights.pointer, params)
@@ -52,6 +58,17 @@ class Context:
     def free(self) -> None:
         capi.llama_batch_ext_free(self._batch)
         capi.llama_free(self.pointer)
+
+    def adapt(self, name: str | None) -> None:
+        """Compute with that adapter from now on; None is the base model."""
+        if name != self._adapter:
+            chosen = [] if name is None else [self._weights.adapters[name]]
+            adapters = (ctypes.POINTER(capi.llama_adapter_lora) * len(chosen))(*chosen)
+            capi.llama_set_adapters_lora(self.pointer, adapters, len(chosen), ctypes.c_float(1))
+            self._adapter = name
+
+    def _configure(self, params: capi.llama_context_params) -> None:
+        """A subclass's last word on the parameters."""
 
     def _add(self, tokens: Sequence[int], sequence: int, start: int) -> int:
         """Append `tokens` to the batch, and return the index of the last."""
@@ -91,16 +108,26 @@ class Context:
         )
 
 
+class Bookmark:
+    """Where a stream's part of the memory waits while other calls have their turn."""
+
+    def __init__(self) -> None:
+        self.tokens: list[int] = []
+        self.state: ctypes.Array[ctypes.c_uint8] | None = None
+
+
 class Decoder(Context):
     """A context for one sequence, which remembers the tokens that its memory holds."""
 
     def __init__(self, weights: Weights, pool: ThreadPool, abort: AbortFlag, size: int) -> None:
         params = capi.llama_context_default_params()
         params.n_ctx = size
-        params.n_batch = params.n_ubatch = _BATCH
+        params.n_batch = params.n_ubatch = BATCH
         params.n_outputs_max = 1
         super().__init__(weights, pool, abort, params)
         self._held: list[int] = []
+        self._reader: weakref.ref[Bookmark] | None = None
+        self._bookmarks = weakref.WeakSet[Bookmark]()
         self._ones = array.array("f", [1]) * weights.vocabulary.size
         self._dot = capi.ggml_get_type_traits_cpu(capi.GGML_TYPE_F32).contents.vec_dot
 
@@ -111,21 +138,52 @@ class Decoder(Context):
     def forget(self) -> None:
         self._held = []
 
+    def adapt(self, name: str | None) -> None:
+        if name != self._adapter:
+            self.forget()
+        super().adapt(name)
+
+    def turn_to(self, bookmark: Bookmark, adapter: str | None) -> None:
+        """Go on where that generation was. Streams that take turns then compute nothing twice."""
+        reader = self._reader() if self._reader else None
+        if reader is bookmark:
+            return
+        if reader and self._held:
+            self._save(reader)
+        self.adapt(adapter)
+        self._reader = weakref.ref(bookmark)
+        state, bookmark.state = bookmark.state, None
+        if state:
+            capi.llama_memory_clear(self._memory, False)
+            restored = capi.llama_state_seq_set_data(self.pointer, state, len(state), 0)
+            self._held = bookmark.tokens if restored else []
+
+    def _save(self, bookmark: Bookmark) -> None:
+        size = capi.llama_state_seq_get_size(self.pointer, 0)
+        if size + sum(len(each.state or ()) for each in self._bookmarks) > _BOOKMARK_BYTES:
+            return
+        with contextlib.suppress(MemoryError):
+            state = (ctypes.c_uint8 * size)()
+            check_headroom()
+            if capi.llama_state_seq_get_data(self.pointer, state, size, 0):
+                bookmark.tokens, bookmark.state = self._held, state
+                self._bookmarks.add(bookmark)
+
     def evaluate(self, tokens: list[int]) -> None:
         """Compute the logits of the token that follows `tokens`."""
         held, self._held = self._held, []  # stays empty if this fails
         kept = self._keep(held, tokens)
-        for start in range(kept, len(tokens), _BATCH):
-            last = self._add(tokens[start : start + _BATCH], 0, start)
-            if start + _BATCH >= len(tokens):
+        for start in range(kept, len(tokens), BATCH):
+            last = self._add(tokens[start : start + BATCH], 0, start)
+            if start + BATCH >= len(tokens):
                 capi.llama_batch_ext_set_output_logits(self._batch, last, True)
             self._process(capi.LLAMA_PROCESS_TYPE_DECODE)
-        self._check_logits()
+        self._check_logits(-1)
         self._held = tokens.copy()
 
-    def _check_logits(self) -> None:
+    def _check_logits(self, row: int) -> None:
         """One NaN makes their sum NaN. ggml's dot product adds them up in microseconds."""
-        logits, total = capi.llama_get_logits_ith(self.pointer, -1), ctypes.c_float()
+        logits, total = capi.llama_get_logits_ith(self.pointer, row), ctypes.c_float()
         ones, count = self._ones.buffer_info()
         self._dot(count, total, 0, logits, 0, ones, 0, 1)
         # Minus infinity is how some models rule a token out.
@@ -152,17 +210,21 @@ class Decoder(Context):
 
 
 class Embedder(Context):
-    """A context that pools whole texts. Its batch is sized to the longest: none can be split."""
+    """A context that pools whole texts. Its batch is sized to the longest: none can be split.
 
-    def __init__(self, weights: Weights, pool: ThreadPool, abort: AbortFlag, longest: int) -> None:
+    With `classifies`, a text's vector is the output of the model's head.
+    """
+
+    def __init__(
+        self, weights: Weights, pool: ThreadPool, abort: AbortFlag, longest: int, classifies: bool
+    ) -> None:
         model = weights.pointer
-        self.capacity = -(-longest // _BATCH) * _BATCH
+        self._width = capi.llama_model_n_cls_out(model) if classifies else weights.embedding_width
+        self.capacity = -(-longest // BATCH) * BATCH
         # A recurrent state is as large for a short text as for a long one, and upstream aborts
         # when the decoder of a T5 is given a cache that sequences share.
-        one_by_one = (
-            capi.llama_model_is_recurrent(model)
-            or capi.llama_model_is_hybrid(model)
-            or (capi.llama_model_has_encoder(model) and capi.llama_model_has_decoder(model))
+        one_by_one = weights.has_recurrent_state or (
+            capi.llama_model_has_encoder(model) and capi.llama_model_has_decoder(model)
         )
         self._sequences = 1 if one_by_one else _TEXTS_PER_BATCH
         params = capi.llama_context_default_params()
@@ -171,11 +233,12 @@ class Embedder(Context):
         params.kv_unified = not one_by_one
         params.embeddings = True
         params.pooling_type = weights.pooling or capi.LLAMA_POOLING_TYPE_MEAN
+        if classifies:
+            params.pooling_type = capi.LLAMA_POOLING_TYPE_RANK
         super().__init__(weights, pool, abort, params)
 
     def embed(self, texts: Sequence[list[int]]) -> Iterator[list[float]]:
         model = self._weights.pointer
-        width = capi.llama_model_n_embd_out(model)
         encodes = capi.llama_model_has_encoder(model)
         for group in self._groups(texts):
             capi.llama_memory_clear(self._memory, False)
@@ -191,7 +254,7 @@ class Embedder(Context):
                 if not vector:
                     what = f"{self._weights.path} gives no embeddings."
                     raise native_failure(what, [], "use an embedding model")
-                if not 0 < math.hypot(*(values := vector[:width])) < math.inf:
+                if not 0 < math.hypot(*(values := vector[: self._width])) < math.inf:
                     raise self._not_numbers("embeddings")
                 yield values
 
@@ -200,7 +263,7 @@ class Embedder(Context):
         group: list[list[int]] = []
         size = 0
         for tokens in texts:
-            if group and (size + len(tokens) > _BATCH or len(group) == self._sequences):
+            if group and (size + len(tokens) > BATCH or len(group) == self._sequences):
                 yield group
                 group, size = [], 0
             group.append(tokens)

@@ -1,90 +1,127 @@
-"""The loop that generates: compute, sample a token, and turn it into text."""
+"""One answer in the making: samples each token, and turns it into text."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import contextlib
+import functools
+from collections.abc import Callable, Iterator, Sequence
 
-from llama import capi
-from llama._model.compute.contexts import Decoder
+from llama._model.compute.contexts import Bookmark, Decoder
 from llama._model.generate.results import Answer, FinishReason, Outcome, Usage
-from llama._model.generate.sampling import Sampling
-from llama._model.generate.streamed_text import Hidden, until_stop, whole_characters
+from llama._model.generate.sampling import Sampler, Sampling
+from llama._model.generate.streamed_text import Hidden, StreamedText
 from llama._model.generate.thoughts import Thoughts
 from llama._model.load.vocabulary import Vocabulary
 from llama._model.worker.abort import AbortFlag, Cancelled
 
 
 class Generation:
-    """One continuation of `prompt`, of at most `room` tokens. It computes only while it is read.
+    """One continuation of `prompt`, which ends when it has filled a context of `context` tokens.
 
-    Other calls may use the model between two steps. So each step asks `decoder` for the present
-    context, and gives it all the tokens so far. A `reply` starts a text, so it goes without the
-    space that some tokenizers put first.
+    A `reply` starts a text, so it goes without the space that some tokenizers put first.
     """
 
     def __init__(
         self,
-        prompt: list[int],
+        prompt: Sequence[int],
         sampling: Sampling,
         *,
-        room: int,
+        context: int,
         reply: bool,
         thoughts: Thoughts,
         vocabulary: Vocabulary,
-        decoder: Callable[[], Decoder],
-        abort: AbortFlag,
     ) -> None:
-        self._prompt, self._sampling, self._reply = prompt, sampling, reply
-        self._steps = room if sampling.max_tokens is None else min(room, sampling.max_tokens)
-        self._vocabulary, self._decoder, self._abort = vocabulary, decoder, abort
-        self._tokens, self._thoughts = prompt.copy(), thoughts
-        self._finish_reason: FinishReason = "cancelled"  # unless it reaches an end of its own
+        self.tokens, self._prompt_tokens = list(prompt), len(prompt)
+        self._sampling, self._reply, self._thoughts = sampling, reply, thoughts
+        self._vocabulary = vocabulary
+        self._longest = sampling.longest(len(prompt), context)
+        self._text = StreamedText(sampling.stop)
+        self._unread: list[str] = []
+        self._resources = contextlib.ExitStack()
+        self._finish_reason: FinishReason | None = None
+        if self._longest == len(prompt):
+            self._end("length")
+
+    @property
+    def is_done(self) -> bool:
+        return self._finish_reason is not None
+
+    @property
+    def wanted(self) -> int:
+        """The position of the token whose logits it needs next."""
+        return len(self.tokens) - 1
+
+    def take(self, decoder: Decoder, row: int) -> None:
+        """Sample the next token from that row of the decoder's logits."""
+        token = self._sample(decoder.pointer, row)
+        self._unread.append(self._thoughts.add(self._text.add(self._chunk(token))))
+        self.tokens.append(token)
+        if self._text.is_stopped or self._vocabulary.ends_generation(token):
+            self._end("stop")
+        elif len(self.tokens) == self._longest:
+            self._end("length")
+
+    def pieces(self, decoder: Callable[[], Decoder], abort: AbortFlag) -> Iterator[str]:
+        """Generate alone, and only while the pieces are read.
+
+        Other calls may use the model between two steps. So each step asks `decoder` for the present
+        context, and gives it all the tokens so far.
+        """
+        bookmark = Bookmark()
+        while not self.is_done:
+            try:
+                abort.check()
+                current = decoder()
+                current.turn_to(bookmark, self._sampling.adapter)
+                if self._sampling.seed is not None and len(self.tokens) == self._prompt_tokens:
+                    current.forget()
+                current.evaluate(self.tokens)
+            except Cancelled:
+                self._end("cancelled")
+            else:
+                self.take(current, -1)
+            if piece := self._read():
+                yield piece
 
     def outcome(self) -> Outcome:
-        sampled = len(self._tokens) - len(self._prompt)
-        return self._finish_reason, Usage(len(self._prompt), sampled), self._thoughts.text
+        usage = Usage(self._prompt_tokens, len(self.tokens) - self._prompt_tokens)
+        return Outcome(self._finish_reason or "cancelled", usage, self._thoughts.text)
 
-    def answer(self) -> Answer:
-        answer = Answer("".join(self.pieces()))
-        answer.finish_reason, answer.usage, answer.reasoning = self.outcome()
+    def answer(self, start: str = "") -> Answer:
+        """The text so far, of which `start` has been read. This cancels what is left to do."""
+        if not self.is_done:
+            self._end("cancelled")
+        answer = Answer(start + self._read())
+        vars(answer).update(self.outcome()._asdict())
         return answer
 
-    def pieces(self) -> Iterator[str]:
-        return self._thoughts.answer_in(self._text())
+    @functools.cached_property
+    def _sample(self) -> Sampler:
+        """Made for the first token, and freed at the end."""
+        return self._resources.enter_context(self._sampling.sampler(self._vocabulary, self.tokens))
 
-    def _text(self) -> Iterator[str]:
-        if (yield from until_stop(whole_characters(self._chunks()), self._sampling.stop)):
-            self._finish_reason = "stop"
-
-    def _chunks(self) -> Iterator[bytes | Hidden]:
+    def _chunk(self, token: int) -> bytes | Hidden:
         vocabulary = self._vocabulary
-        if self._sampling.seed is not None:
-            self._decoder().forget()
-        with self._sampling.sampler(vocabulary, self._prompt) as sampler:
-            for step in range(self._steps):
-                try:
-                    self._abort.check()
-                    decoder = self._decoder()
-                    decoder.evaluate(self._tokens)
-                except Cancelled:
-                    return
-                token = capi.llama_sampler_sample(sampler, decoder.pointer, -1)
-                self._tokens.append(token)
-                if vocabulary.ends_generation(token):
-                    self._finish_reason = "stop"
-                    yield self._spelling_for_stops(token)
-                    return
-                if not (chunk := vocabulary.piece(token)):
-                    spelling = vocabulary.spelling(token)
-                    is_tag = self._thoughts.awaits(spelling)
-                    yield spelling.encode() if is_tag else self._spelling_for_stops(token)
-                elif self._reply and step == 0:
-                    yield vocabulary.detokenize([token], special=False)
-                else:
-                    yield chunk
-        self._finish_reason = "length"
+        if vocabulary.ends_generation(token):
+            return self._spelling_for_stops(token)
+        if not (chunk := vocabulary.piece(token)):
+            spelling = vocabulary.spelling(token)
+            is_tag = self._thoughts.awaits(spelling)
+            return spelling.encode() if is_tag else self._spelling_for_stops(token)
+        if self._reply and len(self.tokens) == self._prompt_tokens:
+            return vocabulary.detokenize([token], special=False)
+        return chunk
 
     def _spelling_for_stops(self, token: int) -> Hidden:
         """Only a stop string that holds all of it sees it: "user" must not match `<|user|>`."""
         spelling = self._vocabulary.spelling(token)
         return Hidden(spelling if any(spelling in stop for stop in self._sampling.stop) else "")
+
+    def _end(self, reason: FinishReason) -> None:
+        self._resources.close()
+        self._finish_reason = reason
+        self._unread.append(self._thoughts.add(self._text.rest(), is_last=True))
+
+    def _read(self) -> str:
+        text, self._unread = "".join(self._unread), []
+        return text

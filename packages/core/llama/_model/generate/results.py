@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import types
 from collections.abc import Callable, Generator
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 FinishReason = Literal["stop", "length", "cancelled"]
 
@@ -20,8 +20,12 @@ class Usage:
     completion_tokens: int
 
 
-# The last is a thinking model's thoughts.
-Outcome = tuple[FinishReason, Usage, str | None]
+class Outcome(NamedTuple):
+    """The attributes that an `Answer` and a `Stream` get."""
+
+    finish_reason: FinishReason
+    usage: Usage
+    reasoning: str | None
 
 
 class Answer(str):
@@ -53,7 +57,7 @@ class Stream(Generator[str, None, None]):
         try:
             return self._pieces.send(value)
         except StopIteration:
-            self.finish_reason, self.usage, self.reasoning = self._outcome()
+            vars(self).update(self._outcome()._asdict())
             raise
 
     def throw(self, *exception: Any) -> str:
@@ -61,7 +65,7 @@ class Stream(Generator[str, None, None]):
 
     def close(self) -> None:
         self._pieces.close()
-        self.finish_reason, self.usage, self.reasoning = self._outcome()
+        vars(self).update(self._outcome()._asdict())
 
     # A real generator cannot hold attributes. These two keep `inspect.isgenerator` true, by which
     # frameworks decide whether to stream a response.

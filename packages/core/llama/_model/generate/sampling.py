@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import ctypes
 import dataclasses
+import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from llama import capi
 from llama._model.check import arguments
@@ -16,6 +17,9 @@ from llama._model.load.vocabulary import Vocabulary
 _PENALTY_WINDOW = 64
 # Dividing the logits by less than this could overflow them.
 _COLDEST = 1e-6
+
+# Chooses a token from a row of a context's logits.
+Sampler = Callable[[Any, int], int]
 
 
 class SamplingOptions(TypedDict, total=False):
@@ -31,6 +35,7 @@ class SamplingOptions(TypedDict, total=False):
     presence_penalty: float
     seed: int | None
     stop: str | Sequence[str] | None
+    adapter: str | None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,6 +52,7 @@ class Sampling:
     presence_penalty: float
     seed: int | None
     stop: list[str]
+    adapter: str | None
 
     @classmethod
     def from_options(cls, options: SamplingOptions) -> Sampling:
@@ -82,12 +88,15 @@ class Sampling:
             # LLAMA_DEFAULT_SEED itself tells upstream to pick a seed at random.
             seed=optional("seed", capi.LLAMA_DEFAULT_SEED - 1),
             stop=stops,
+            adapter=options.get("adapter"),
         )
 
+    def longest(self, prompt: int, context: int) -> int:
+        """How many tokens a prompt of that many and its answer may have together."""
+        return context if self.max_tokens is None else min(context, prompt + self.max_tokens)
+
     @contextmanager
-    def sampler(
-        self, vocabulary: Vocabulary, prompt: Sequence[int]
-    ) -> Iterator[ctypes._Pointer[capi.llama_sampler]]:
+    def sampler(self, vocabulary: Vocabulary, prompt: Sequence[int]) -> Iterator[Sampler]:
         """A sampler that has seen `prompt`. It refers to no model, so it may outlive one."""
         chain = capi.llama_sampler_chain_init(capi.llama_sampler_chain_default_params())
         try:
@@ -95,7 +104,7 @@ class Sampling:
                 capi.llama_sampler_chain_add(chain, stage)
             for token in prompt[-_PENALTY_WINDOW:]:
                 capi.llama_sampler_accept(chain, token)
-            yield chain
+            yield functools.partial(capi.llama_sampler_sample, chain)
         finally:
             capi.llama_sampler_free(chain)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import NamedTuple
 
 
@@ -39,7 +39,12 @@ class Thoughts:
         used = [tags for tags in _TAGS if tags.start in template]
         self._tags = next(iter(used), _TAGS[-1] if _TAGS[-1].end in template else None)
         self._is_begun = self._tags is not None and prompt.rstrip().endswith(self._tags.start)
-        self._thoughts = self._held = self._awaited = ""
+        self._thoughts = self._held = ""
+        self._awaited = ""
+        if self._tags:
+            self._awaited = self._tags.end if self._is_begun else self._tags.start
+        self._is_parted, self._is_whole = self._tags is None, False
+        self._parting: Iterator[None] | None = None
 
     @property
     def text(self) -> str | None:
@@ -49,37 +54,38 @@ class Thoughts:
         """Whether a special token is part of the next tag, and so must not be hidden."""
         return bool(spelling) and spelling in self._awaited
 
-    def answer_in(self, pieces: Iterator[str]) -> Iterator[str]:
-        """The pieces of the answer alone. Thoughts that are cut short leave no answer."""
-        if tags := self._tags:
-            if has_thoughts := self._is_begun or self._skip(tags.start, pieces):
-                self._collect(tags.end, pieces)
-            for header in tags.before_answer:
-                self._skip(header, pieces)
-            self._awaited = ""
-            if has_thoughts:
-                while not self._held.strip() and self._read(pieces):
-                    pass
-                self._held = self._held.lstrip()
-            if self._held:
-                yield self._held
-        yield from pieces
+    def add(self, piece: str, *, is_last: bool = False) -> str:
+        """What `piece` of the reply adds to the answer. Thoughts that are cut short leave none."""
+        self._held, self._is_whole = self._held + piece, is_last
+        if self._tags and not self._is_parted:
+            self._parting = self._parting or self._part(self._tags)
+            next(self._parting, None)
+        if not self._is_parted:
+            return ""
+        answer, self._held = self._held, ""
+        return answer
 
-    def _skip(self, tag: str, pieces: Iterator[str]) -> bool:
-        """Drop `tag` if it comes next. It reads no further than it must to tell."""
+    def _part(self, tags: _Tags) -> Iterator[None]:
+        """Take all that precedes the answer out of what is held. It yields to wait for more."""
+        if has_thoughts := self._is_begun or (yield from self._skip(tags.start)):
+            self._awaited = tags.end
+            while tags.end not in self._held and not self._is_whole:
+                yield
+            self._thoughts, _, self._held = self._held.partition(tags.end)
+        for header in tags.before_answer:
+            yield from self._skip(header)
+        self._awaited = ""
+        if has_thoughts:
+            while not self._held.strip() and not self._is_whole:
+                yield
+            self._held = self._held.lstrip()
+        self._is_parted = True
+
+    def _skip(self, tag: str) -> Generator[None, None, bool]:
+        """Drop `tag` if it comes next. It waits no longer than it must to tell."""
         self._awaited = tag
-        while tag[:-1].startswith(self._held.lstrip()) and self._read(pieces):
-            pass
+        while tag[:-1].startswith(self._held.lstrip()) and not self._is_whole:
+            yield
         if found := self._held.lstrip().startswith(tag):
             self._held = self._held.lstrip().removeprefix(tag)
         return found
-
-    def _collect(self, end: str, pieces: Iterator[str]) -> None:
-        self._awaited = end
-        while end not in self._held and self._read(pieces):
-            pass
-        self._thoughts, _, self._held = self._held.partition(end)
-
-    def _read(self, pieces: Iterator[str]) -> bool:
-        self._held += (piece := next(pieces, ""))
-        return bool(piece)

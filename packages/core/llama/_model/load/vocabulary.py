@@ -73,9 +73,23 @@ class Vocabulary:
             if index + 1 < len(parts) and self._has(parts[index + 1], capi.LLAMA_TOKEN_ATTR_LSTRIP):
                 part = part.rstrip(_SPACE)
             tokens += self._tokenize_as_text(part)
-        around = self.tokenize("", add_special=add_special, parse_special=False)
-        before = int(around[:1] == [capi.llama_vocab_bos(self._pointer)])
-        return self._without_doubled_ends(around[:before] + tokens + around[before:], add_special)
+        before, after = self._ends() if add_special else ([], [])
+        return self._without_doubled_ends(before + tokens + after, add_special)
+
+    def tokenize_continuation(self, text: str, previous: int) -> list[int]:
+        """The tokens of a plain text that follows the token `previous`."""
+        tokens = self._tokenize_as_text(text)
+        spelt = b"".join(map(self.piece, tokens))
+        if spelt != b" " + text.encode() or self.special_spellings([previous]):
+            return tokens
+        # This tokenizer puts a space before a text. That is right only after a special token.
+        line_break, both = self._tokenize_as_text("\n"), self._tokenize_as_text("\n" + text)
+        return both[len(line_break) :] if both[: len(line_break)] == line_break else tokens
+
+    def truncated(self, tokens: list[int], size: int) -> list[int]:
+        """The first of a text's tokens, and the special one that the model expects at its end."""
+        after = self._ends()[1][: size - 1]
+        return tokens[: size - len(after)] + after
 
     def special_spellings(self, tokens: Iterable[int]) -> dict[str, int]:
         """The special ones of `tokens`, by their spelling."""
@@ -89,6 +103,12 @@ class Vocabulary:
             if (spelling := self.spelling(token))
             and (self._has(token, always) or _TURN_MARK.fullmatch(spelling))
         }
+
+    def _ends(self) -> tuple[list[int], list[int]]:
+        """The tokens that the model expects before a text, and after it."""
+        around = self.tokenize("", add_special=True, parse_special=False)
+        before = int(around[:1] == [capi.llama_vocab_bos(self._pointer)])
+        return around[:before], around[before:]
 
     def _tokenize_as_text(self, text: str) -> list[int]:
         tokens = self.tokenize(text, add_special=False, parse_special=False)

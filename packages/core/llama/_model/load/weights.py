@@ -30,7 +30,7 @@ _ADDITIONS = {
     ),
     "adapter": (
         "an adapter",
-        'open its model, or use llama.Server(model, args=["--lora", this file])',
+        'open its model, as in llama.Model(model, adapters={"name": this file})',
     ),
     "imatrix": (
         "an importance matrix",
@@ -70,6 +70,7 @@ class Weights:
         vocab_only: bool,
     ) -> None:
         self.path, self.files = path, MappedFiles()
+        self.adapters: dict[str, ctypes._Pointer[capi.llama_adapter_lora]] = {}
         params = capi.llama_model_default_params()
         handles = [*remote, *(capi.ggml_backend_dev_by_name(gpu.name.encode()) for gpu in gpus)]
         params.devices = (capi.ggml_backend_dev_t * (len(handles) + 1))(*handles)
@@ -109,6 +110,27 @@ class Weights:
     @property
     def trained_context(self) -> int:
         return capi.llama_model_n_ctx_train(self.pointer)
+
+    @property
+    def embedding_width(self) -> int:
+        return capi.llama_model_n_embd_out(self.pointer)
+
+    @property
+    def has_recurrent_state(self) -> bool:
+        model = self.pointer
+        return capi.llama_model_is_recurrent(model) or capi.llama_model_is_hybrid(model)
+
+    @property
+    def labels(self) -> list[str]:
+        """The names of a classifier's outputs. Without any, those that transformers would give."""
+        count = capi.llama_model_n_cls_out(self.pointer)
+        names = (capi.llama_model_cls_label(self.pointer, n) for n in range(count))
+        return [s.decode(errors="replace") if s else f"LABEL_{n}" for n, s in enumerate(names)]
+
+    @property
+    def head_gives_probabilities(self) -> bool:
+        """Upstream ends the head of these with a softmax."""
+        return self._architecture in ("qwen3", "qwen3vl")
 
     @property
     def pooling(self) -> int:

@@ -56,21 +56,19 @@ class ChatTemplate:
         self._environment.filters["tojson"] = self._to_json
         self._environment.globals.update(raise_exception=_refuse, strftime_now=strftime_now)
 
-    def render(self, messages: Sequence[Mapping[str, object]]) -> str:
-        """The prompt that asks for the assistant's next message."""
+    def render(
+        self, messages: Sequence[Mapping[str, object]], options: Mapping[str, object] | None = None
+    ) -> str:
+        """The prompt that asks for the assistant's next message. `options` are more variables."""
+        defaults = {"tools": None, "documents": None, "add_generation_prompt": True}
         try:
             if len(self._source) > _LONGEST_SOURCE:
                 raise TemplateError(f"it is longer than {_LONGEST_SOURCE} characters")
             if self._compiled is None:
                 self._compiled = self._environment.from_source(self._source)
-            self._environment.new_budget(messages)
-            return self._compiled.render(
-                messages=messages,
-                tools=None,
-                documents=None,
-                add_generation_prompt=True,
-                **self._variables,
-            )
+            self._environment.new_budget([*messages, options] if options else messages)
+            variables = {**defaults, **self._variables, **(options or {})}
+            return self._compiled.render(variables, messages=messages)
         except _Refusal as error:
             raise ValueError(
                 f"the chat template of {self._name} refuses these messages: {error}"

@@ -40,7 +40,7 @@ class _Job:
 
 
 class ModelThread:
-    """Runs jobs for one caller at a time, and `release` after the last of them."""
+    """Runs the jobs of any number of callers in turn, and `release` after the last of them."""
 
     def __init__(self, name: str, abort: AbortFlag, release: Callable[[], None]) -> None:
         _leave_if_exiting()
@@ -53,7 +53,6 @@ class ModelThread:
         self._name, self._abort, self._release = name, abort, release
         self._pid = os.getpid()
         self._guard = reentrant_lock()  # a signal handler may cancel or close the model
-        self._caller: int | None = None
         self._running: _Job | None = None
         self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
         try:
@@ -75,26 +74,21 @@ class ModelThread:
         """
         self._check_usable()
         job = _Job(function, self.cancellations if cancellations is None else cancellations)
-        me = threading.get_ident()
+        if self._thread.is_current:
+            raise ModelError(
+                f"{self._name} was called from within its own call, and would wait for itself.\n"
+                "  fix: do not use the model in a handler of its log"
+            )
         try:
-            with self._guard:
-                if self._caller not in (None, me) or self._thread.is_current:
-                    raise ModelError(
-                        f"{self._name} is in use by another thread.\n"
-                        "  fix: guard the model with a lock, or open one for each thread"
-                    )
-                self._caller = me
-                self._jobs.put(job)
+            self._jobs.put(job)
             while not job.completion.wait():
                 self._check_usable()
         except BaseException:
-            job.abandoned = True
-            if self._running is job:
-                self._abort.set(True)
+            with self._guard:  # or the flag could stop the next caller's job
+                job.abandoned = True
+                if self._running is job:
+                    self._abort.set(True)
             raise
-        finally:
-            if self._caller == me:
-                self._caller = None
         self._check_usable()
         if isinstance(job.error, Cancelled):
             raise ModelError(f"{self._name} was cancelled before it had a result.")
@@ -144,11 +138,9 @@ class ModelThread:
             _threads.discard(self)
 
     def _perform(self, job: _Job) -> None:
-        # In this order, a request to stop is seen whenever another thread makes it.
-        self._abort.set(False)
-        self._running = job
-        if job.cancellations != self.cancellations:
-            self._abort.set(True)
+        with self._guard:
+            self._abort.set(job.cancellations != self.cancellations)
+            self._running = job
         try:
             if job.abandoned or self.closed:
                 raise Cancelled
