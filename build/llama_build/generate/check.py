@@ -10,7 +10,7 @@ from llama_build.matrix.requirements import extras
 from llama_build.source.prepare import Source
 
 # The extras that no row stands behind.
-_OWN_EXTRAS = ("build", "hub", "openai")
+_OWN_EXTRAS = ("build", "convert", "hub", "openai")
 
 
 def outdated_files(matrix: Matrix, source: Source) -> dict[Path, str]:

@@ -16,8 +16,8 @@ from llama_build.wheel.dependencies import Collector
 from llama_build.wheel.package_index import ThirdPartyWheel, download, locate
 from llama_loader.internal import explain
 
-# The builder's own tools are for those who build wheels, and not for those who install them.
-_BUILDERS_EXTRA = "build"
+# The builder's tools are not for those who install wheels, and users choose their own torch.
+_EXTRAS_LEFT_OUT = ("build", "convert")
 _TIMEOUT = 60
 
 
@@ -26,7 +26,7 @@ def library_extras(prefix: str, core: Wheel) -> list[str]:
     return [
         extra
         for extra, requirements in core.extras.items()
-        if extra != _BUILDERS_EXTRA and _foreign(prefix, requirements) == requirements
+        if extra not in _EXTRAS_LEFT_OUT and _foreign(prefix, requirements) == requirements
     ]
 
 

@@ -17,7 +17,7 @@ from llama_build.wheel.stamp import manifest_of, stamp
 from llama_loader.internal import Host, record_of
 
 # The files of this folder whose code decides what a finished wheel holds.
-_CODE = ("make.py", "repair.py", "stamp.py", "elf.py", "licenses.py")
+_CODE = ("make.py", "repair.py", "stamp.py", "elf.py", "licenses.py", "converter.py")
 
 
 def make_wheel(job: Job, *, library_set: Path | None = None, compiled: Path | None = None) -> Path:

@@ -1,10 +1,12 @@
-"""Adds to an unpacked wheel what the compiler does not: licences, natives.json and the SBOM."""
+"""Adds to an unpacked wheel what the compiler does not: the converter, licences and records."""
 
 from pathlib import Path
 
 from llama_build.files import files_under
 from llama_build.job import Job
+from llama_build.toolchains.chat_page import has_server
 from llama_build.wheel import elf, sbom
+from llama_build.wheel.converter import write_converter
 from llama_build.wheel.licenses import write_licenses
 from llama_loader.internal import FILE_NAME, Manifest, record_of
 
@@ -18,6 +20,8 @@ def stamp(job: Job, root: Path) -> None:
         for path in filter(elf.is_elf, files_under(folder)):
             elf.prefer_own_folder(path)
             elf.require_exact_version(path, job.symbol_version)
+    if has_server(job.row):  # converting runs the tools
+        write_converter(job.source.tree, folder)
     write_licenses(job, folder, dist_info)
     (folder / FILE_NAME).write_bytes(manifest_of(job, folder).to_json().encode())
     sbom.write_sbom(job, dist_info)

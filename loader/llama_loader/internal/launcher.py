@@ -79,16 +79,15 @@ class Launcher:
 
     def tool_path(self, stem: str) -> Path:
         """The path of `llama` or `ggml-rpc-server`. Raises NativesError if it cannot run."""
-        name = self._plan.inventory.host.program(stem)
-        path, damaged = self.directory / name, self._library_set.damaged_extras
-        if damage := damaged.get(name) if name in self._files else f"it has no {name}":
-            headline = f"The tool cannot run: {damage}."
-            fix = self._plan.inventory.reinstall_fix("cpu")
-            raise NativesError(explain(headline, directory=self.directory, fix=fix))
+        path = self._whole_file(self._plan.inventory.host.program(stem))
         if not os.access(path, os.X_OK):
             headline = f"{path} is not executable. Some zip tools drop that permission."
             raise NativesError(explain(headline, fix=f"chmod +x {shlex.quote(str(path))}"))
         return path
+
+    def converter_path(self) -> Path:
+        """The archive of upstream's converter. Raises NativesError if it is absent or damaged."""
+        return self._whole_file("converter.zip")
 
     def tool_environment(self) -> dict[str, str]:
         """The whole environment for one of upstream's tools."""
@@ -125,6 +124,14 @@ class Launcher:
             # A Windows program has no run path.
             environment["PATH"] = f"{self.directory};{environment.get('PATH', '')}"
         return environment
+
+    def _whole_file(self, name: str) -> Path:
+        damaged = self._library_set.damaged_extras
+        if damage := damaged.get(name) if name in self._files else f"it has no {name}":
+            headline = f"The tool cannot run: {damage}."
+            fix = self._plan.inventory.reinstall_fix("cpu")
+            raise NativesError(explain(headline, directory=self.directory, fix=fix))
+        return self.directory / name
 
     def _library_path(self) -> dict[str, str]:
         """The variable by which a tool finds its libraries where its run path cannot.

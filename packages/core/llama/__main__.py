@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from llama._commands.tools import TOOLS, run_program, run_tool
+from llama._convert.request import FLOAT_TYPES, QUANTIZED_TYPES
 from llama._errors import ModelError
 from llama_loader import NativesError
 from llama_loader.internal import catalog, printable, without_passwords
@@ -67,11 +68,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
-def _folder(text: str) -> Path:
-    """An absolute path. An empty one, as from an unset shell variable, is refused."""
+def _given(text: str) -> str:
+    """Refuses an empty argument, as from an unset shell variable."""
     if not text.strip():
         raise argparse.ArgumentTypeError("it is empty")
-    return Path(os.path.realpath(os.path.expanduser(text)))
+    return text
+
+
+def _folder(text: str) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(_given(text))))
 
 
 def _count(most: int, text: str) -> int:
@@ -99,6 +104,18 @@ def _parser() -> argparse.ArgumentParser:
     # Tools are only listed here: they parse their own arguments.
     for name in _FIRST_TOOLS:
         commands.add_parser(name, help=TOOLS[name])
+
+    convert = commands.add_parser("convert", help="turn a checkpoint or an adapter into GGUF")
+    add = convert.add_argument
+    add("source", type=_given, metavar="SOURCE", help="a folder, or USER/NAME on the hub")
+    add("--out", type=_given, metavar="FILE", help="or a folder; default: NAME.gguf, here")
+    types = FLOAT_TYPES + QUANTIZED_TYPES
+    summary = f"default: 16 bits, as in the checkpoint. One of {', '.join(types)}"
+    add("--type", type=str.upper, choices=types, metavar="TYPE", help=summary)
+    add("--base", type=_given, metavar="SOURCE", help="an adapter's base; default: as it says")
+    add("--merge", action="store_true", help="write the base with the adapter merged into it")
+    add("--trust-remote-code", action="store_true", help="run the checkpoint's own Python code")
+    add("--verbose", action="store_true", help="show the converter's log")
 
     info = commands.add_parser("info", help="show what a GGUF file is, and whether it fits here")
     add = info.add_argument

@@ -11,7 +11,7 @@ from llama_loader.internal import NotInstalledError
 
 
 def lazy_modules() -> list[str]:
-    commands = ("doctor", "export", "info", "install", "paths", "rehash", "tune")
+    commands = ("convert", "doctor", "export", "info", "install", "paths", "rehash", "tune")
     modules = (
         "capi",
         "_inspect.info",

@@ -36,7 +36,7 @@ def run_staged(command: Sequence[str], environment: Mapping[str, str], output: O
     # One file may be a link, and is then written where that leads.
     is_split = output.files != [output.path]
     target = Path(os.path.abspath(output.path) if is_split else os.path.realpath(output.path))
-    with _scratch_folder(target) as folder:
+    with scratch_folder(target) as folder:
         staged, words = Path(folder, target.name), list(command)
         words[output.place] = [str(staged)]
         if output.kind == "cache":
@@ -48,16 +48,23 @@ def run_staged(command: Sequence[str], environment: Mapping[str, str], output: O
             if output.kind == "logits" and not _has_all_logits(file):
                 headline = f"The tool did not write all the logits, so {output.path} is unchanged."
                 raise NativesError(explain(headline, fix="see its messages, and the free space"))
-            with file.open("rb+") as stream:
-                os.fsync(stream.fileno())
-        for file in files:
-            with contextlib.suppress(FileNotFoundError):
-                shutil.copymode(target.with_name(file.name), file)
-            file.replace(target.with_name(file.name))
+        replace_durably({file: target.with_name(file.name) for file in files})
     return 0
 
 
-def _scratch_folder(target: Path) -> tempfile.TemporaryDirectory[str]:
+def replace_durably(moves: Mapping[Path, Path]) -> None:
+    """Move each file over its target, whose mode it takes, once all are on the disk."""
+    for file in moves:
+        with file.open("rb+") as stream:
+            os.fsync(stream.fileno())
+    for file, target in moves.items():
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copymode(target, file)
+        file.replace(target)
+
+
+def scratch_folder(target: Path) -> tempfile.TemporaryDirectory[str]:
+    """A folder beside `target`, and so on the same disk."""
     try:
         return tempfile.TemporaryDirectory(".part", "llama-", target.parent)
     except OSError as error:

@@ -65,7 +65,7 @@ def _check(kind: Kind, file: str, words: Sequence[str]) -> None:
         why = f"it is the input {same[0]}"
     elif not os.access(file, os.W_OK):
         why = "it is read-only"
-    elif kind != "model" and _is_gguf(file):
+    elif kind != "model" and is_gguf(file):
         why = "it is a GGUF file"
     else:
         return
@@ -73,7 +73,7 @@ def _check(kind: Kind, file: str, words: Sequence[str]) -> None:
     raise NativesError(explain(headline, why=why, fix="give the output another name"))
 
 
-def _is_gguf(path: str) -> bool:
+def is_gguf(path: str | os.PathLike[str]) -> bool:
     with open(path, "rb") as file:
         return file.read(4) == b"GGUF"
 

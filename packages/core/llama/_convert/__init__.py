@@ -1,0 +1,1 @@
+"""`llama convert`: from a checkpoint to GGUF files, by upstream's converter in a child process."""

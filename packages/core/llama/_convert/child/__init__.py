@@ -1,0 +1,1 @@
+"""What runs in the child, which alone imports torch, transformers and upstream's converter."""
