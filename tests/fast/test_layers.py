@@ -12,6 +12,8 @@ from support.environments import CHECKOUT, CORE_DEPENDENCIES
 ON_REQUEST = {"huggingface_hub", "numpy", "openai", "pytest", "PyInstaller"}
 # Our own file, which sitecustomize.py imports from beside itself.
 ON_REQUEST.add("_bind_llama_cpp")
+# The extra `convert` with what it brings, and the converter in the library set.
+ON_REQUEST |= {"conversion", "gguf", "safetensors", "torch", "tqdm", "transformers"}
 
 
 def at_run_time(node):
