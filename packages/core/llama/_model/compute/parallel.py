@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import dataclasses
 from collections.abc import Iterator, Sequence
 from typing import Generic, Protocol, TypeVar
 
@@ -39,11 +38,11 @@ class Task(Protocol):
 _T = TypeVar("_T", bound=Task)
 
 
-@dataclasses.dataclass(eq=False)
 class _Running(Generic[_T]):
-    task: _T
-    sequence: int
-    computed: int
+    """A task, and how many of its tokens the memory of its sequence holds."""
+
+    def __init__(self, task: _T, sequence: int, computed: int) -> None:
+        self.task, self.sequence, self.computed = task, sequence, computed
 
 
 def default_parallel(weights: Weights) -> int:
