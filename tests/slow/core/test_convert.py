@@ -182,12 +182,31 @@ def test_an_adapter_of_another_method(small, tmp_path):
     assert "use_dora" in refused(tmp_path, tmp_path / "tuned", "--merge")
 
 
-def test_a_disk_without_room_is_found_before_anything_is_written(small, tmp_path):
+def test_a_layer_that_would_be_left_out(small, tmp_path):
+    source = shutil.copytree(small, tmp_path / "source")
+    (source / "2_Dense").mkdir()
+    (source / "2_Dense/config.json").write_text("{}")
+    assert "no Dense layer" in refused(tmp_path, source)
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """The variables with which Python finds 10 MB free."""
     (tmp_path / "sitecustomize.py").write_text(
         "import shutil, types\nshutil.disk_usage = lambda _: types.SimpleNamespace(free=10**7)\n"
     )
-    path = os.pathsep.join([str(tmp_path), *filter(None, [os.environ.get("PYTHONPATH")])])
-    message = refused(tmp_path, small, "--type", "Q8_0", env={"PYTHONPATH": path})
+    paths = filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")])
+    return {"PYTHONPATH": os.pathsep.join(paths)}
+
+
+def test_a_disk_without_room_is_found_before_the_download(small_disk, tmp_path):
+    message = refused(tmp_path, SMOLLM2, env=small_disk | {"HF_HUB_CACHE": tmp_path / "hub"})
+    assert "has no room for the weights" in message
+    assert not list(tmp_path.rglob("*.safetensors"))
+
+
+def test_a_disk_without_room_is_found_before_anything_is_written(small, small_disk, tmp_path):
+    message = refused(tmp_path, small, "--type", "Q8_0", env=small_disk)
     assert "has no room for the conversion" in message
     assert "10.0 MB are free" in message
 

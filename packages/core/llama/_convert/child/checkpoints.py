@@ -60,8 +60,8 @@ class Checkpoint:
                     headline = f"{path} is a pointer of Git LFS, not the weights."
                     raise ModelError(explain(headline, fix="run `git lfs pull` in that folder"))
                 return
-        # Upstream knows a few layouts with neither a config.json nor these names.
-        if self.config:
+        # Upstream also knows some speech models that transformers did not save.
+        if self.is_adapter or "architectures" in self.config:
             fix = "save the model with save_pretrained(), which writes model.safetensors"
             raise ModelError(explain(f"{self.name} has no weights.", fix=fix))
 
@@ -108,18 +108,17 @@ class Checkpoint:
         return Path(folder)
 
     def _check_room(self, patterns: list[str]) -> None:
-        from huggingface_hub import model_info
+        from huggingface_hub import list_repo_tree
 
         # Without the hub, the download takes what the cache has, or says why it cannot.
         files = []
         with contextlib.suppress(Exception):
-            listing = model_info(self.repository, revision=self.folder.name, files_metadata=True)
-            files = listing.siblings or []
+            files = list(list_repo_tree(self.repository, revision=self.folder.name))
         size = sum(
-            file.size or 0
+            getattr(file, "size", 0)
             for file in files
-            if any(fnmatch(file.rfilename, pattern) for pattern in patterns)
-            and not (self.folder / file.rfilename).exists()
+            if any(fnmatch(file.path, pattern) for pattern in patterns)
+            and not (self.folder / file.path).exists()
         )
         fix = "free some space, or set HF_HOME to a folder on another disk"
         require_room(self.folder, size, purpose=f"the weights of {self.name}", fix=fix)

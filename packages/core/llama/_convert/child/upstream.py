@@ -42,7 +42,10 @@ def load(*, trust_remote_code: bool, verbose: bool) -> None:
     if not trust_remote_code:
         # All of transformers' other ways to a checkpoint's code end in this function.
         mock.patch.object(dynamic_module_utils, "get_class_in_module", refuse).start()
-    import conversion  # noqa: F401  # puts its own `gguf` before an installed one
+    import conversion  # puts its own `gguf` before an installed one
+
+    # transformers 5 calls it so when positions are not scaled.
+    conversion.logger.addFilter(lambda record: record.msg != "Unknown RoPE type: default")
 
 
 def check_architecture(checkpoint: Checkpoint) -> None:
@@ -86,8 +89,17 @@ def convert_model(
     print(f"Converting {'the projector of ' * projector}{checkpoint.name}", file=sys.stderr)
     options = ["--outtype", (float_type or "auto").lower(), f"--model-name={checkpoint.short_name}"]
     options += ["--mmproj" if projector else "--sentence-transformers-dense-modules"]
-    with _checking_room(out, room_for):
+    with _checking_room(out, room_for) as tensors:
         _run("convert_hf_to_gguf.py", checkpoint.folder, "--outfile", out, *options)
+    has_dense_layer = any(checkpoint.folder.glob("*_Dense/config.json"))
+    if has_dense_layer and not projector and not any(n.startswith("dense_") for n in tensors):
+        raise ModelError(
+            explain(
+                f"{checkpoint.name} would give other embeddings than in sentence-transformers.",
+                why="llama.cpp has no Dense layer for this architecture",
+                fix="for the vectors before that layer, convert a copy without its folder",
+            )
+        )
 
 
 def convert_adapter(adapter: Path, base: Path, out: Path, float_type: str) -> None:
@@ -98,13 +110,17 @@ def convert_adapter(adapter: Path, base: Path, out: Path, float_type: str) -> No
 
 
 @contextlib.contextmanager
-def _checking_room(out: Path, quantized: str | None) -> Iterator[None]:
-    """When the writer opens its file, it knows every tensor's size and has computed none."""
+def _checking_room(out: Path, quantized: str | None) -> Iterator[set[str]]:
+    """When the writer opens its file, it knows every tensor's size and has computed none.
+
+    The set gets the tensors' names.
+    """
     from gguf import GGUFWriter
 
-    open_file = GGUFWriter.open_output_file
+    open_file, names = GGUFWriter.open_output_file, set[str]()
 
     def checked(writer: Any, path: Path | None = None) -> None:
+        names.update(*writer.tensors)
         size = sum(tensor.nbytes for part in writer.tensors for tensor in part.values())
         if digit := re.search(r"\d", quantized or ""):
             # With its scales, a weight takes about one bit more than its type's name says.
@@ -114,7 +130,7 @@ def _checking_room(out: Path, quantized: str | None) -> Iterator[None]:
         open_file(writer, path)
 
     with mock.patch.object(GGUFWriter, "open_output_file", checked):
-        yield
+        yield names
 
 
 class _Errors(logging.Handler):
