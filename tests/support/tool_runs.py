@@ -5,8 +5,9 @@ import subprocess
 import tempfile
 import urllib.error
 from contextlib import contextmanager
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
+from urllib.request import Request
 
 from llama_loader.internal import Launcher
 from support.environments import run
@@ -20,15 +21,15 @@ def run_tool(*arguments, env=None, **options):
 
 
 @contextmanager
-def served(model, *options):
-    """Gives `post(route, **body)`, which returns the status and the JSON of the answer."""
+def served(model, *options, env=None):
+    """Gives a `Served`. With no `model`, it is a router."""
     launcher, (port,) = Launcher.from_settings(), free_ports(1)
-    command = [launcher.tool_path("llama"), "serve", "-m", model, "--port", port, "-t", 1]
+    command = [launcher.tool_path("llama"), "serve", "--port", port, "-t", 1, "-ngl", 0]
     with (
         tempfile.NamedTemporaryFile() as log,
         subprocess.Popen(
-            list(map(str, [*command, "-ngl", 0, *options])),
-            env=launcher.tool_environment(),
+            list(map(str, [*command, *(["-m", model] if model else []), *options])),
+            env=launcher.tool_environment() | (env or {}),
             stdout=log,
             stderr=log,
         ) as process,
@@ -36,15 +37,40 @@ def served(model, *options):
         process.log = Path(log.name)
         try:
             wait_for_port(process, port, healthy=True)
-            yield partial(_post, port)
+            yield Served(port, process)
         finally:
             process.kill()
 
 
-def _post(port, route, **body):
-    try:
-        answer = DIRECT.open(f"http://127.0.0.1:{port}{route}", json.dumps(body).encode(), 300)
-    except urllib.error.HTTPError as error:
-        answer = error
-    with answer:
-        return answer.status, json.load(answer)
+@dataclass
+class Served:
+    """A running server. `post(route, **body)` returns the status and the JSON of the answer."""
+
+    port: int
+    process: subprocess.Popen
+
+    def __call__(self, route, **body):
+        return self.send(route, body)
+
+    def open(self, route, body=None, headers=None, method=None):
+        """`body` is JSON, or bytes to send as they are."""
+        data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+        headers = {"Content-Type": "application/json"} | (headers or {})
+        request = Request(f"http://127.0.0.1:{self.port}{route}", data, headers, method=method)
+        try:
+            return DIRECT.open(request, timeout=300)
+        except urllib.error.HTTPError as error:
+            return error
+
+    def send(self, *request, **options):
+        with self.open(*request, **options) as answer:
+            return answer.status, json.load(answer)
+
+    def stream(self, route, **body):
+        """The JSON of each event."""
+        with self.open(route, body | {"stream": True}) as answer:
+            return events_of(answer)
+
+
+def events_of(answer):
+    return [json.loads(line[5:]) for line in answer if line.startswith(b"data: {")]

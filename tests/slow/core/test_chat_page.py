@@ -2,8 +2,10 @@
 
 from urllib.parse import urlsplit
 
+from support import tiny_models as tiny
 from support.browser import browser, playwright  # noqa: F401
 from support.how_to import CHAT, Reader
+from support.tool_runs import served
 
 
 def test_a_question_gets_a_streamed_answer_and_nothing_comes_from_elsewhere(
@@ -30,3 +32,31 @@ def test_a_question_gets_a_streamed_answer_and_nothing_comes_from_elsewhere(
     remote = [url for url in map(urlsplit, addresses) if url.scheme not in ("data", "blob")]
     assert {url.netloc for url in remote} == {f"127.0.0.1:{port}"}
     assert errors == []
+
+
+def test_the_page_says_when_an_answer_is_cut_off_and_keeps_it_when_the_server_stops(
+    browser,  # noqa: F811
+    tmp_path,
+):
+    model = tiny.reciter(*"hel", "▁").write(tmp_path / "reciter.gguf")
+
+    def ask(server, context):
+        context.set_default_timeout(120_000)
+        page = context.new_page()
+        page.goto(f"http://127.0.0.1:{server.port}")
+        page.get_by_role("textbox").first.fill("Hi")
+        page.keyboard.press("Enter")
+        return lambda text: playwright.expect(page.get_by_text(text).first).to_be_visible(
+            timeout=120_000
+        )
+
+    with served(model, "-n", 12, "--temp", 0) as server, browser.new_context() as context:
+        ask(server, context)("The answer was cut off")
+    endless = "--context-shift", "-c", 256, "--temp", 0
+    with served(model, *endless) as server, browser.new_context() as context:
+        shows = ask(server, context)
+        shows("hel hel")
+        server.process.terminate()
+        shows("The server is stopping.")
+        shows("hel hel")
+        assert server.process.wait(60) == 0
