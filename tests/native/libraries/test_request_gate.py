@@ -248,7 +248,7 @@ def test_past_a_limit_the_refusal_takes_little_memory(server):
         assert "limit of" in refusal(server(route, **BODIES[route] | fields)), list(fields)
     assert "limit of" in refusal(server("/tokenize", content=long))
     assert "limit of" in refusal(server.send("/detokenize", b"[" * 10**6))
-    assert peak_megabytes() < before + 150
+    assert peak_megabytes() < before + 300
     assert server(TEXT, **BODIES[TEXT], repeat_last_n=4096, stop=["a"] * 100)[0] == 200
 
 

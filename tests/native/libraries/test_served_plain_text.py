@@ -100,4 +100,5 @@ def test_a_message_that_the_template_leaves_out_is_refused(tiny_model, upstream_
         for text in ("Be brief.", "Hi"):
             status, body = post(CHAT, messages=[*turns, *user(text, "system"), *user("Bye")])
             assert (status, "role 'system'" in body["error"]["message"]) == (400, True)
-        count(post, [*user("Be brief.", "system"), *turns, *user("Bye")])
+        early = [*user("Be brief.", "system"), *turns, *user("Bye")]
+        assert "Be brief." in post("/apply-template", messages=early)[1]["prompt"]

@@ -28,7 +28,7 @@ def choices_of(events):
 @pytest.mark.parametrize("max_tokens", [0, 1, 3, 6, 7, -1])
 def test_a_stream_has_the_text_of_the_whole_answer(reciting, max_tokens):
     """The end of each could begin the stop string, or is half a character."""
-    request = {"max_tokens": max_tokens, "stop": "a🦙b" * 20}
+    request = {"max_tokens": max_tokens, "stop": "a🦙b" * 200}
     whole = reciting(TEXT, prompt="?", **request)[1]
     text, count = whole["choices"][0]["text"], whole["usage"]["completion_tokens"]
     assert (count == max_tokens or max_tokens < 0, bool(text)) == (True, max_tokens != 0)
