@@ -1,5 +1,7 @@
 """Streams are whole, requests wait their turn, and a signal ends both."""
 
+import contextlib
+import resource
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -107,3 +109,15 @@ def test_a_signal_ends_each_request_with_an_error_and_then_the_server(tiny_model
             assert events_of(stream)[-1]["error"]["message"] == "The server is stopping."
         assert waiting.result()[0] == 503
         assert post.process.wait(60) == 0
+
+
+def test_a_slot_that_cannot_be_saved_leaves_the_earlier_file(tiny_model, tmp_path):
+    with served(tiny_model, "-np", 1, "--slot-save-path", tmp_path) as post:
+        post(TEXT, prompt="a", max_tokens=1)
+        assert post("/slots/0?action=save", filename="slot")[0] == 200
+        saved = (tmp_path / "slot").read_bytes()
+        post(TEXT, prompt="a" * 200, max_tokens=1)
+        resource.prlimit(post.process.pid, resource.RLIMIT_FSIZE, (len(saved), len(saved)))
+        with contextlib.suppress(ConnectionError):  # the limit ends it with a signal
+            post("/slots/0?action=save", filename="slot")
+    assert (tmp_path / "slot").read_bytes() == saved
