@@ -11,6 +11,7 @@ from llama_build.source.prepare import prepare_source
 from support.environments import Environment, copy_natives
 
 pytest_plugins = [
+    "support.grammars",
     "support.install_fixtures",
     "support.model_fixtures",
     "support.no_skips",
