@@ -22,6 +22,7 @@ MODELS: dict[str, tuple[str, str, dict[str, Any]]] = {
         {"bert.classifier.output_labels": ["LABEL_0"], "tokenizer.ggml.clean_spaces": True},
     ),
 }
+_CONVERSION = 2  # in the cache's key: raise it when the files' contents change
 _FILES = ["*.json", "vocab.txt", "model.safetensors"]
 _SPECIAL = {"bos": "[CLS]", "eos": "[SEP]", "unknown": "[UNK]", "seperator": "[SEP]"}
 _SPECIAL |= {"padding": "[PAD]", "mask": "[MASK]"}
@@ -39,11 +40,17 @@ def converted(name: str) -> Path:
     """The GGUF file, which is made once and kept in the build cache."""
     repository, commit, _ = MODELS[name]
     file = f"{repository.partition('/')[2]}-F16.gguf"
-    folder = cache.cache_root() / "models" / f"{name}-{commit[:12]}"
-    return cache.entry(folder, lambda out: _convert(name, out / file)) / file
+    folder = cache.cache_root() / "models" / f"{name}-{commit[:12]}-{_CONVERSION}"
+
+    def convert(out: Path) -> None:
+        metadata, tensors = contents(name)
+        write_gguf(out / file, metadata.items(), list(tensors.items()))
+
+    return cache.entry(folder, convert) / file
 
 
-def _convert(name: str, path: Path) -> None:
+def contents(name: str) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    """The metadata and the tensors of the GGUF file."""
     folder, (repository, _, own_metadata) = original(name), MODELS[name]
     config = json.loads((folder / "config.json").read_bytes())
     metadata = {
@@ -65,7 +72,7 @@ def _convert(name: str, path: Path) -> None:
         ),
         **own_metadata,
     }
-    write_gguf(path, metadata.items(), list(_tensors(folder, config["num_hidden_layers"])))
+    return metadata, dict(_tensors(folder, config["num_hidden_layers"]))
 
 
 def tokenizer_metadata(ids: dict[str, int]) -> dict[str, Any]:
@@ -97,11 +104,13 @@ def _tensors(folder: Path, layers: int) -> Iterator[tuple[str, Tensor]]:
     from safetensors.numpy import load_file
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.BERT, layers)
-    for source, values in load_file(folder / "model.safetensors").items():
+    weights = load_file(folder / "model.safetensors")
+    head = {"pooler.dense": "cls", "classifier": "cls.output"} if "classifier.weight" in weights else {}
+    for source, values in weights.items():
         stem, _, suffix = source.removeprefix("bert.").rpartition(".")
-        if stem in ("embeddings", "pooler.dense"):  # upstream leaves these out
+        if stem in ("embeddings", "pooler.dense") and stem not in head:  # upstream leaves these out
             continue
-        name = "cls.output" if stem == "classifier" else names[stem]
+        name = head.get(stem) or names[stem]
         half = values.ndim == 2 and name not in ("position_embd", "token_types")
         data = values.astype("<f2" if half else "<f4").tobytes()
         yield f"{name}.{suffix}", Tensor(values.shape[::-1], F16 if half else F32, data)

@@ -11,15 +11,20 @@
 
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
 
+// How the input lies in memory.
+enum layout { DENSE, ROWS_APART, TRANSPOSED };
+
 static ggml_backend_t backend;
 static double factor = 1;
 
 // The largest error, over the sum of the products' sizes. It is -1 if the buffer refuses the case.
-static double worst_error(ggml_backend_buffer_type_t buffer, enum ggml_type type, int k, int m, int n, int extreme) {
+static double worst_error(ggml_backend_buffer_type_t buffer, enum ggml_type type, int k, int m, int n, int extreme, enum layout layout) {
     struct ggml_init_params params = {ggml_tensor_overhead() * 8 + ggml_graph_overhead(), NULL, true};
     struct ggml_context *weights = ggml_init(params), *rest = ggml_init(params);
     struct ggml_tensor *a = ggml_new_tensor_2d(weights, type, k, m);
-    struct ggml_tensor *b = ggml_new_tensor_2d(rest, GGML_TYPE_F32, k, n);
+    struct ggml_tensor *b = layout == TRANSPOSED ? ggml_transpose(rest, ggml_new_tensor_2d(rest, GGML_TYPE_F32, n, k))
+                                                 : ggml_new_tensor_2d(rest, GGML_TYPE_F32, layout == DENSE ? k : k + 40, n);
+    if (layout == ROWS_APART) b = ggml_view_2d(rest, b, k, n, b->nb[1], 0);
     struct ggml_tensor *c = ggml_mul_mat(rest, a, b);
     ggml_backend_buffer_t held = ggml_backend_alloc_ctx_tensors_from_buft(weights, buffer);
     ggml_backend_buffer_t others = ggml_backend_alloc_ctx_tensors(rest, backend);
@@ -36,7 +41,8 @@ static double worst_error(ggml_backend_buffer_type_t buffer, enum ggml_type type
         for (int row = rows; row < m; row++) memcpy((char *) quantized + row * a->nb[1], (char *) quantized + row % rows * a->nb[1], a->nb[1]);
         ggml_get_type_traits(type)->to_float(quantized, left, k * m);
         ggml_backend_tensor_set(a, quantized, 0, ggml_nbytes(a));
-        ggml_backend_tensor_set(b, right, 0, ggml_nbytes(b));
+        memset(b->data, 0, ggml_nbytes(b));
+        for (int i = 0; i < k * n; i++) *(float *) ((char *) b->data + i % k * b->nb[0] + i / k * b->nb[1]) = right[i];
         memset(c->data, 0xFF, ggml_nbytes(c));
         struct ggml_cgraph *graph = ggml_new_graph(rest);
         ggml_build_forward_expand(graph, c);
@@ -82,9 +88,17 @@ int main(int argc, char **argv) {
             for (size_t s = 0; s < 2 * COUNT(shapes); s++) {
                 int *shape = shapes[s / 2];
                 if (shape[0] % ggml_blck_size(types[t])) continue;
-                double error = worst_error(buffers[u], types[t], shape[0], shape[1], shape[2], s % 2);
+                double error = worst_error(buffers[u], types[t], shape[0], shape[1], shape[2], s % 2, DENSE);
                 if (error < 0) continue;
                 printf("%s %s %dx%dx%d %g\n", ggml_backend_buft_name(buffers[u]), ggml_type_name(types[t]), shape[0], shape[1], shape[2], error);
+            }
+            // Plain weights refuse a transposed input with an assertion.
+            for (enum layout layout = ROWS_APART; layout <= (u ? TRANSPOSED : ROWS_APART); layout++) {
+                for (int n = 5; n < 20; n += 14) {
+                    double error = worst_error(buffers[u], types[t], 256, 32, n, 0, layout);
+                    if (error < 0) continue;
+                    printf("%s %s %s %d %g\n", ggml_backend_buft_name(buffers[u]), ggml_type_name(types[t]), layout == TRANSPOSED ? "transposed" : "strided", n, error);
+                }
             }
         }
     }

@@ -43,6 +43,7 @@ def test_products_are_right_to_the_rounding_of_a_float(errors, variant):
     assert "CPU q8_0 1280x136x70" in dict(found)
     if "avx2" in VARIANTS[variant]:
         assert "CPU_REPACK q4_K 1280x136x70" in dict(found)
+        assert {"CPU_REPACK q4_0 strided 5", "CPU_REPACK q4_K transposed 19"} <= dict(found).keys()
 
 
 @pytest.mark.parametrize("variant", VARIANTS)

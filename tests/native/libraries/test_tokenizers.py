@@ -42,6 +42,7 @@ def test_upstreams_recorded_tokens_hold_and_bytes_come_back(upstream_source, nam
         if name in BYTE_LEVEL:
             texts = ["a != b", "it 's ' so ' , we 've . . .", *TEXTS.values()]
             texts.remove(TEXTS["controls"])  # Falcon has no token for one of them
+            texts.remove(TEXTS["decomposed"])  # some compose it
             assert [model.detokenize(model.tokenize(text)) for text in texts] == texts
 
 
