@@ -105,7 +105,11 @@ def _tensors(folder: Path, layers: int) -> Iterator[tuple[str, Tensor]]:
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.BERT, layers)
     weights = load_file(folder / "model.safetensors")
-    head = {"pooler.dense": "cls", "classifier": "cls.output"} if "classifier.weight" in weights else {}
+    head = (
+        {"pooler.dense": "cls", "classifier": "cls.output"}
+        if "classifier.weight" in weights
+        else {}
+    )
     for source, values in weights.items():
         stem, _, suffix = source.removeprefix("bert.").rpartition(".")
         if stem in ("embeddings", "pooler.dense") and stem not in head:  # upstream leaves these out

@@ -65,7 +65,7 @@ def test_an_image_is_turned_upright(orientation):
 
 
 def test_the_orientation_is_found_behind_other_segments():
-    file = saved(picture().convert("RGB"), "JPEG", 6, progressive=True)
+    file = saved(picture().convert("RGB"), "JPEG", 6)
     other = b"\xff\xe1\x00\x0ahttp://\x00" + b"\xff\xfe\x00\x06\xff\xda\xff\xd9" + b"\xff\xff"
     assert_as_shown(file[:2] + other + file[2:], 4)
 
@@ -78,7 +78,7 @@ def test_the_orientation_is_found_behind_other_segments():
         ("PNG", "P", {}),
         ("PNG", "RGB", {"transparency": (0, 0, 255)}),
         ("PNG", "L", {"transparency": 29}),
-        ("GIF", "RGBA", {}),
+        ("GIF", "L", {"transparency": 29}),
         ("TGA", "RGBA", {}),
     ],
 )

@@ -8,7 +8,7 @@ from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer, normalizers
 
 from lib import bert_models
-from llama import Model
+from llama import Model, ModelError
 from llama._synthetic.gguf_writer import write_gguf
 from support import tiny_models as tiny
 from support.reference_tokenizers import TEXTS
@@ -72,7 +72,10 @@ def test_wordpiece_composes_if_the_file_says_so(tmp_path):
     tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "\xe9"]
     metadata = {"general.architecture": "bert"}
     metadata |= bert_models.tokenizer_metadata({token: n for n, token in enumerate(tokens)})
-    metadata |= {"tokenizer.ggml.normalizer.lowercase": False, "tokenizer.ggml.normalizer.nfc": True}
+    metadata |= {
+        "tokenizer.ggml.normalizer.lowercase": False,
+        "tokenizer.ggml.normalizer.nfc": True,
+    }
     with Model(write_gguf(tmp_path / "a.gguf", metadata.items(), []), vocab_only=True) as model:
         assert model.tokenize("e\u0301") == [tokens.index("\xe9")]
 
@@ -80,6 +83,18 @@ def test_wordpiece_composes_if_the_file_says_so(tmp_path):
 def test_a_byte_with_no_token_becomes_the_replacement_character(smollm2):
     with Model(smollm2, vocab_only=True) as model:
         assert model.tokenize("12\x1d34") == model.tokenize("12\ufffd34")
+
+
+def test_a_vocabulary_that_cannot_even_replace_it_opens_and_refuses_the_text(tmp_path):
+    values = {"model": "gpt2", "pre": "gpt-2", "tokens": ["a", "b", "ab"], "merges": ["a b"]}
+    metadata = {f"tokenizer.ggml.{key}": value for key, value in values.items()}
+    path = write_gguf(
+        tmp_path / "a.gguf", [("general.architecture", "llama"), *metadata.items()], []
+    )
+    with Model(path, vocab_only=True) as model:
+        assert model.tokenize("ab") == [2]
+        with pytest.raises(ModelError, match="no token for a character"):
+            model.tokenize("acb")
 
 
 @pytest.mark.parametrize(
