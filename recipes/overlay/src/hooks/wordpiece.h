@@ -45,7 +45,10 @@ class hook_wordpiece {
         std::vector<uint32_t> points = unicode_cpts_from_utf8(text);
         points.erase(std::remove_if(points.begin(), points.end(), is_dropped), points.end());
         const bool is_ascii = std::all_of(points.begin(), points.end(), [](uint32_t point) { return point < 0x80; });
-        return options.strip_accents && !is_ascii ? unicode_cpts_normalize_nfd(points) : points;
+        if (is_ascii || !(options.strip_accents || options.nfc)) {
+            return points;
+        }
+        return options.strip_accents ? unicode_cpts_normalize_nfd(points) : unicode_cpts_normalize_nfc(points);
     }
 
     void append(uint32_t point) {
