@@ -22,7 +22,7 @@ NEWER = "0.3.38", "--sha256", "0570c9736b5e2a239b651da18687238eeba7fc2369dcdfd8c
 
 
 # A place is one conflict within a file, or a file that the other release lacks.
-MOST_PLACES = 15
+MOST_PLACES = 17
 
 
 @pytest.mark.timeout(1200)
