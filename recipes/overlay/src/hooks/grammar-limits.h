@@ -106,6 +106,7 @@ inline void hook_apply_or_fail(llama_grammar & grammar, llama_token_data_array *
 }
 
 // The parser's error, with a line number where it quotes the rest of the grammar: that is users' text, of any length.
+// Called from src/llama-grammar.cpp
 inline std::string hook_grammar_error(const std::string & error, const std::string & grammar) {
     const size_t at = error.find(" at ");
     if (at == std::string::npos) {
