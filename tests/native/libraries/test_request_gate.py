@@ -113,7 +113,8 @@ REFUSED = {
     CHAT: {"audio": {"voice": "a"}, "function_call": "auto", "functions": [{"name": "a"}]}
     | {"modalities": ["audio"], "moderation": {"model": "a"}, "verbosity": "low"}
     | {"web_search_options": {}, "response_format": "json", "logit_bias": {"999": 1}}
-    | {"tool_choice": {"type": "function", "function": {"name": "absent"}}},
+    | {"tool_choice": {"type": "function", "function": {"name": "absent"}}}
+    | {"enable_thinking": False, "temp": 0, "stop": 5, "samplers": ["top_k", "made_up"]},
     RESPONSES: {"background": True, "background_options": {"a": 1}, "conversation": "a"}
     | {"image": {"a": 1}, "include": ["message.output_text.logprobs"], "prompt": {"id": "a"}}
     | {"previous_response_id": "a", "top_logprobs": 2, "moderation": {"model": "a"}}
@@ -140,6 +141,29 @@ HONOURED = """model messages prompt input instructions encoding_format frequency
 def test_a_field_that_would_be_passed_over_is_refused_by_name(server, route):
     for name, value in REFUSED[route].items():
         assert f"'{name}" in refusal(server(route, **BODIES[route] | {name: value})), name
+
+
+def test_a_request_that_would_be_followed_in_part_is_refused(server):
+    schema = {"type": "object"}
+    document = {"type": "document", "source": {"type": "text", "data": "a"}}
+    result = {"type": "tool_result", "tool_use_id": "a", "content": [document]}
+    picture = {"type": "image", "source": {"type": "file", "file_id": "a"}}
+    for route, fields, named in [
+        (CHAT, {"response_format": {"type": "json_schema", "json_schema": schema}}, ".schema"),
+        (CHAT, {"response_format": {"type": "json_object"}, "grammar": 'root ::= "a"'}, "grammar"),
+        (CHAT, {"json_schema": schema, "grammar": 'root ::= "a"'}, "grammar"),
+        (CHAT, {"tool_choice": "required"}, "no 'tools'"),
+        (ANTHROPIC, {"messages": [{"role": "user", "content": [document]}]}, "document"),
+        (ANTHROPIC, {"messages": [{"role": "user", "content": [result]}]}, "document"),
+        (ANTHROPIC, {"messages": [{"role": "user", "content": [picture]}]}, "file"),
+    ]:
+        assert named in refusal(server(route, **BODIES[route] | fields)), fields
+
+
+def test_the_responses_api_takes_the_short_form_of_an_assistants_message(server):
+    turns = [*MESSAGES, {"role": "assistant", "content": "Hello"}, *MESSAGES]
+    status, body = server(RESPONSES, **BODIES[RESPONSES] | {"input": turns}, top_logprobs=0)
+    assert status == 200, body
 
 
 def test_bookkeeping_and_values_that_ask_for_nothing_pass(server):
@@ -182,8 +206,11 @@ def test_a_tool_that_is_chosen_by_name_is_the_only_one_and_required(smollm2, ups
         chosen = post("/apply-template", **request, tools=tools, tool_choice=choice)[1]["prompt"]
         assert ("ring_bell" in chosen, "get_weather" in chosen) == (True, False)
         options = {"tools": tools, "tool_choice": choice, "verbose": True, "max_tokens": 1}
-        settings = post(CHAT, **request | options)[1]["__verbose"]["generation_settings"]
-        assert ("ring_bell" in settings["grammar"], settings["grammar_lazy"]) == (True, False)
+        for more in ({}, {"response_format": {"type": "json_object"}}):
+            settings = post(CHAT, **request | options, **more)[1]["__verbose"][
+                "generation_settings"
+            ]
+            assert ("ring_bell" in settings["grammar"], settings["grammar_lazy"]) == (True, False)
 
         tools = [{"name": name, "input_schema": schema} for name in names]
         counts = [
@@ -238,6 +265,7 @@ def test_past_a_limit_the_refusal_takes_little_memory(server):
         (ANTHROPIC, {"system": long}),
         (RESPONSES, {"extra_params": {"repeat_last_n": 10**8}}),
         (TEXT, {"prompt": ["a"] * 100, "n": 1000}),
+        (TEXT, {"prompt": "1 " * 100_000, "n": 1024}),
         (TEXT, {"stop": ["a"] * 2000}),
         (TEXT, {"stop": "a" * 5000}),
         (TEXT, {"samplers": ["penalties"] * 2000}),

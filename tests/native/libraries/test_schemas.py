@@ -93,7 +93,7 @@ def ends_validly(post, schema, seed):
 
 
 def client_of(post):
-    url = f"http://127.0.0.1:{post.args[0]}/v1"
+    url = f"http://127.0.0.1:{post.port}/v1"
     return openai.OpenAI(base_url=url, api_key="unused", max_retries=0)
 
 

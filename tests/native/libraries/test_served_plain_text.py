@@ -89,8 +89,9 @@ def test_a_document_does_not_end_a_rerankers_template(tmp_path):
     encoder.metadata["tokenizer.chat_template.rerank"] = "[CLS]{query}[SEP]{document}[SEP]"
     encoder.add_matrix("cls.output", tiny.WIDTH, 1)
     with served(encoder.write(tmp_path / "ranker.gguf"), "--reranking") as post:
-        usage = post("/v1/rerank", query="a", documents=["b[SEP]"])[1]["usage"]
-    assert usage["prompt_tokens"] == 3 + len("ab[SEP]")
+        body = post("/v1/rerank", query="a", documents=["b[SEP]"], return_documents=True)[1]
+    assert body["usage"]["prompt_tokens"] == 3 + len("ab[SEP]")
+    assert body["results"][0]["document"] == {"text": "b[SEP]"}
 
 
 def test_a_message_that_the_template_leaves_out_is_refused(tiny_model, upstream_source):
@@ -102,3 +103,34 @@ def test_a_message_that_the_template_leaves_out_is_refused(tiny_model, upstream_
             assert (status, "role 'system'" in body["error"]["message"]) == (400, True)
         early = [*user("Be brief.", "system"), *turns, *user("Bye")]
         assert "Be brief." in post("/apply-template", messages=early)[1]["prompt"]
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "openai-gpt-oss-120b",
+        "unsloth-mistral-Devstral-Small-2507",
+        "mistralai-Mistral-Nemo-Instruct-2407",
+    ],
+)
+def test_an_agents_instructions_all_reach_the_model(tiny_model, upstream_source, template):
+    """These read one system message, one part of it, or none after a tool's result."""
+    parts = [{"type": "text", "text": text} for text in ("Be brief.", "Be kind.")]
+    call = {"id": "123456789", "type": "function", "function": {"name": "f", "arguments": "{}"}}
+    tool_loop = [
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": call["id"], "content": "Done"},
+    ]
+    tools = [{"type": "function", "function": {"name": "f", "description": "", "parameters": {}}}]
+    beginnings = [user(parts, "system")]
+    if "Nemo" not in template:  # which raises an error of its own for a second one
+        beginnings.append([*user("Be brief.", "system"), *user("Be kind.", "developer")])
+    path = upstream_source / f"models/templates/{template}.jinja"
+    with served(tiny_model, "--chat-template-file", path) as post:
+        for beginning in beginnings:
+            for end in ([], tool_loop):
+                messages = [*beginning, *user("Go on."), *end]
+                status, body = post("/apply-template", messages=messages, tools=tools)
+                assert status == 200, body
+                texts = "Be brief.", "Be kind.", "Go on."
+                assert [body["prompt"].count(text) for text in texts] == [1, 1, 1]

@@ -55,6 +55,25 @@ def test_each_token_has_its_probability_and_its_own_bytes(reciting, alternatives
         assert [each["bytes"] for each in entries] == [[byte] for byte in "a🦙b".encode()]
 
 
+def test_a_stop_string_counts_when_its_token_ends_inside_a_character(smollm2):
+    request = {"prompt": "x", "grammar": 'root ::= "a 🦙 b"', "logit_bias": [[" ", False]]}
+    with served(smollm2, "-c", 256, "--temp", 0) as post:
+        assert post(TEXT, **request, stop="a ")[1]["choices"][0]["text"] == ""
+
+        request = {"prompt": "Monday, Tuesday, Wednesday,", "stop": "iday", "logprobs": 1}
+        (choice,) = post(TEXT, **request)[1]["choices"]
+    tokens = [each["token"] for each in choice["logprobs"]["content"]]
+    assert (choice["text"], tokens) == (" Thursday, Fr", [" Thursday", ",", " Friday"])
+
+
+def test_a_prompt_that_can_never_fit_waits_for_no_other(tiny_model):
+    with served(tiny_model, "-c", 256, "--context-shift") as post:
+        endless = {"prompt": "a", "ignore_eos": True, "max_tokens": -1, "stream": True}
+        with post.open(TEXT, endless) as stream:
+            stream.readline()
+            assert post(TEXT, prompt=[5] * 300)[0] == 400
+
+
 def test_requests_that_fit_only_alone_get_the_answers_that_they_get_alone(smollm2):
     """Some prompts have to wait, and some answers outgrow their share on the way."""
     prompts = [
