@@ -1,6 +1,6 @@
 #include "schemas.h"
 
-#include "schema/compiler.h"
+#include "schema/enforce.h"
 
 namespace {
 
@@ -8,29 +8,15 @@ struct whole_schema : common_chat_schema_any {
     common_json source;
 };
 
-auto rules_of(const common_json & source, const std::string & prefix, schema::workspace & shared) {
-    schema::document doc(source, shared);
-    return schema::compiler(doc).write(prefix);
-}
-
 } // namespace
 
 void schema::require_enforceable(const common_json & source, workspace & shared) { rules_of(source, "", shared); }
 
 std::string schema::broken_keyword(const common_json & source, const common_json & value) {
-    workspace reading;
-    work_limit checking;
-    return validator(checking).broken_keyword(document(source, reading).root(), value);
+    return validate(source, value);
 }
 
-std::string hook_schema_grammar(const common_json & source) {
-    schema::workspace shared;
-    std::string grammar = "root ::= j0\n";
-    for (const auto & [name, body] : rules_of(source, "j", shared)) {
-        grammar += name + " ::= " + body + "\n";
-    }
-    return grammar;
-}
+std::string hook_schema_grammar(const common_json & source) { return schema::grammar_of(source); }
 
 common_chat_schema_document hook_whole_schema(const common_json & source) {
     auto root = std::make_unique<whole_schema>();
@@ -45,7 +31,7 @@ std::optional<std::string> hook_schema_rules::add(const common_chat_schema *& no
         return std::nullopt;
     }
     try {
-        const auto added = rules_of(whole->source, "j" + std::to_string(rules.size()) + "-", shared);
+        const auto added = schema::rules_of(whole->source, "j" + std::to_string(rules.size()) + "-", shared);
         rules.insert(added.begin(), added.end());
         return added[0].first;
     } catch (const std::invalid_argument &) {

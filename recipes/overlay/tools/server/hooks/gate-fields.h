@@ -48,7 +48,7 @@ inline bool is_honoured(api kind, const std::string & name) {
                                   "top_k top_p thinking output_config output_format chat_template_kwargs id_slot "
                                   "extra_params")},
         {api::embeddings, names_in("input content encoding_format embd_normalize parse_special")},
-        {api::rerank, names_in("query documents texts top_n return_text")},
+        {api::rerank, names_in("query documents texts top_n return_text return_documents")},
     };
     if (own.at(kind).count(name)) {
         return true;
@@ -77,8 +77,10 @@ inline bool asks_for_nothing(const std::string & name, const json & value) {
         {"add_special_tokens", "true"},
         {"best_of", "1"},
         {"do_sample", "true"},
+        {"enable_thinking", "null"},
         {"function_call", "\"none\""},
         {"include", "[\"reasoning.encrypted_content\"]"},
+        {"include_reasoning", "true"},
         {"length_penalty", "1"},
         {"modalities", "[\"text\"]"},
         {"normalize", "true"},
@@ -88,7 +90,10 @@ inline bool asks_for_nothing(const std::string & name, const json & value) {
         {"raw_scores", "true"},
         {"repetition_penalty", "1"},
         {"skip_special_tokens", "true"},
+        {"temp", "null"},
         {"tfs_z", "1"},
+        {"think", "null"},
+        {"thinking", "null"},
         {"verbosity", "\"medium\""},
         {"web_search_options", "null"},
     };
@@ -103,6 +108,7 @@ inline bool asks_for_nothing(const std::string & name, const json & value) {
     static const std::map<std::string, const char *> advice = {
         {"best_of", "Use 'n', and choose among the answers"},
         {"dimensions", "Shorten and normalize the vectors yourself, if the model was trained for that"},
+        {"enable_thinking", "Put it into 'chat_template_kwargs'"},
         {"function_call", "Use 'tool_choice'"},
         {"functions", "Use 'tools'"},
         {"guided_choice", "Use 'response_format' with an enum"},
@@ -112,6 +118,7 @@ inline bool asks_for_nothing(const std::string & name, const json & value) {
         {"max_new_tokens", "Use 'max_tokens'"},
         {"repetition_penalty", "Use 'repeat_penalty'"},
         {"suffix", "Use /infill"},
+        {"temp", "Use 'temperature'"},
     };
     const auto found = advice.find(name);
     throw std::invalid_argument(

@@ -29,6 +29,7 @@ constexpr size_t USUAL_PROBABILITIES = 100; // for each token, however long the 
 constexpr size_t TEXT_BYTES_FOR_TOKEN = 32;
 constexpr size_t LEAST_TEXT_BYTES = 1 << 20;
 constexpr size_t MOST_BYTES_TO_TOKENIZE = 1 << 23;
+constexpr size_t MOST_REPEATED_BYTES = 1 << 25; // each answer has its own copy of the prompt's tokens
 
 inline void require_at_most(double amount, size_t limit, const std::string & what) {
     if (amount > limit) {
@@ -97,12 +98,13 @@ inline double number_in(const json & body, std::initializer_list<const char *> n
 
 // The fields named in `batches` may hold several texts, each of which gets a context of its own.
 inline void check_texts(const json & body, const std::set<std::string> & batches) {
-    size_t shared = 0, longest = 0, count = 1;
+    size_t shared = 0, batched = 0, longest = 0, count = 1;
     for (const auto & [name, value] : body.items()) {
         if (batches.count(name) && value.is_array() && !json_is_array_and_contains_numbers(value)) {
             count = std::max(count, value.size());
             for (const json & text : value) {
                 longest = std::max(longest, text_bytes(text));
+                batched += text_bytes(text);
             }
         } else {
             shared += text_bytes(value);
@@ -111,6 +113,8 @@ inline void check_texts(const json & body, const std::set<std::string> & batches
     const double choices = number_in(body, {"n_cmpl", "n"}, 1);
     require_at_most(choices, MOST_CHOICES, "'n'");
     require_at_most(count * choices, MOST_ANSWERS, "texts or answers in one request");
+    require_at_most(shared * (count * choices - 1) + batched * (choices - 1), MOST_REPEATED_BYTES,
+                    "bytes of text that are repeated for each choice or document");
     if (const int context = served.context) {
         const std::string what =
             string_format("the request exceeds the available context size (%d tokens). Its bytes of text", context);
@@ -126,6 +130,9 @@ inline void check_sampling(const json & body) {
     for (const std::string name : {"stop", "stop_sequences", "samplers", "grammar_triggers", "preserved_tokens",
                                    "reasoning_budget_end_tags", "response_fields"}) {
         const json value = body.value(name, json());
+        if (!value.is_null() && !value.is_array() && !value.is_string()) {
+            throw std::invalid_argument("'" + name + "' must be a list");
+        }
         const json list = value.is_array() ? value : json::array({value});
         require_at_most(name == "samplers" && value.is_string() ? text_bytes(value) : list.size(), MOST_IN_LIST,
                         "items in '" + name + "'");

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gate-fields.h"
+#include "sampling.h"
 #include "served-model.h"
 
 #include <cstdlib>
@@ -49,6 +50,26 @@ inline void rewrite_tool_choice(json & body) {
     }
 }
 
+// Upstream leaves the other kinds of block out of the prompt, such as a document.
+inline void check_blocks(const json & holder) {
+    static const names read = names_in("text image thinking redacted_thinking tool_use tool_result tool_reference");
+    const json content = holder.is_object() ? holder.value("content", json()) : json();
+    if (!content.is_array() || allows_unknown_fields) {
+        return;
+    }
+    for (const json & block : content) {
+        const std::string type = json_value(block, "type", std::string());
+        if (!read.count(type)) {
+            refuse_field("content[].type: " + type);
+        }
+        const std::string source = json_value(json_value(block, "source", json::object()), "type", std::string());
+        if (type == "image" && source != "base64" && source != "url") {
+            refuse_field("content[].source.type: " + source);
+        }
+        check_blocks(block);
+    }
+}
+
 // Upstream leaves out, or takes for functions, the tools that a provider would run itself.
 inline void check_tool_types(const json & body, const char * ours) {
     for (const json & tool : json_value(body, "tools", json::array())) {
@@ -61,6 +82,16 @@ inline void check_tool_types(const json & body, const char * ours) {
 
 inline void rewrite_responses(json & body) {
     check_tool_types(body, "function");
+    if (body.value("top_logprobs", json()) == 0) {
+        body.erase("top_logprobs");
+    }
+    if (body.value("input", json()).is_array()) {
+        for (json & item : body["input"]) {
+            if (item.is_object() && !item.contains("type") && item.value("role", json()) == "assistant") {
+                item["type"] = "message";
+            }
+        }
+    }
     if (const json verbosity = object_in(body, "text").value("verbosity", json());
         !asks_for_nothing("verbosity", verbosity) && !allows_unknown_fields) {
         refuse_field("text.verbosity");
@@ -70,6 +101,9 @@ inline void rewrite_responses(json & body) {
 // What upstream's conversion does not carry over goes into 'extra_params', which it does.
 inline void rewrite_anthropic(json & body) {
     check_tool_types(body, "custom");
+    for (const json & message : json_value(body, "messages", json::array())) {
+        check_blocks(message);
+    }
     json extra = object_in(body, "extra_params");
     const json choice = object_in(body, "tool_choice");
     if (choice.value("type", "") == "tool") {
@@ -153,7 +187,16 @@ inline void rewrite_sampling(json & body) {
         }
     }
     check_biases(body.value("logit_bias", json()));
-    object_in(body, "response_format");
+    if (const json list = body.value("samplers", json());
+        list.is_array() &&
+        common_sampler_types_from_names(list.get<std::vector<std::string>>()).size() != list.size()) {
+        throw std::invalid_argument("'samplers' has a name that is no sampler's. GET /props lists the usual ones");
+    }
+    if (const json format = object_in(body, "response_format"); format.value("type", "") == "json_schema" &&
+                                                                !format.contains("schema") &&
+                                                                !object_in(format, "json_schema").contains("schema")) {
+        throw std::invalid_argument("'response_format' needs its schema in 'json_schema.schema'");
+    }
     object_in(body, "chat_template_kwargs");
 }
 

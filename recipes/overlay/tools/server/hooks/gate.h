@@ -111,7 +111,7 @@ inline server_http_res_ptr answer_privately(const server_http_req & request,
 } // namespace hooks
 
 // The refusal, or else the answer of `handler`.
-// Called from tools/server/server-http.cpp
+// Called from tools/server/server-http.cpp (2 times)
 inline server_http_res_ptr hook_through_gate(const std::string & route, server_http_req & request,
                                              const server_http_context::handler_t & handler) {
     server_http_res_ptr response;

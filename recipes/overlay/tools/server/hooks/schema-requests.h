@@ -39,7 +39,16 @@ inline void require_enforceable(const std::string & what, const json & source, w
 
 // Refuses a chat request whose promises could not be kept, and notes its format in `params`.
 // Called from tools/server/server-common.cpp
-inline void hook_require_enforceable_schemas(const json & request, const json & format, json & params) {
+inline void hook_require_enforceable_schemas(const json & request, json & format, json & params) {
+    if (!format.is_null() && !json_value(request, "grammar", std::string()).empty()) {
+        throw std::invalid_argument("an answer can follow a JSON schema or a 'grammar'. Send only one of them");
+    }
+    if (request.value("tool_choice", json()) == "required") {
+        if (json_value(request, "tools", json::array()).empty()) {
+            throw std::invalid_argument("'tool_choice' requires a call, and there are no 'tools'");
+        }
+        format = json(); // it is for a text, which the model would write in place of the call
+    }
     schema::workspace shared;
     if (!format.is_null()) {
         schema::require_enforceable("the JSON schema of the answer", format, shared);

@@ -78,7 +78,9 @@ void hook_take_turns(std::vector<Slot> & slots, const llama_context * context, i
             slot->prompt_clear(); // it will get its parent's cells
         }
         // One that is too long by itself goes on, to be told so.
-        const int needed = hooks::cells_needed(*slot, drafted);
+        const bool is_too_long =
+            slot->state == decltype(slot->state)::SLOT_STATE_STARTED && slot->task->n_tokens() >= slot->n_ctx;
+        const int needed = is_too_long ? 0 : hooks::cells_needed(*slot, drafted);
         const bool waits = needed > std::max(room, 0) && room < all;
         room -= waits ? 0 : needed;
         if (waits && !slot->turn.is_waiting) {
