@@ -9,7 +9,7 @@ seeded = settings(derandomize=True, database=None, deadline=None)
 def text_of(chunks, stops=()):
     text, result = StreamedText(stops), ""
     for chunk in chunks:
-        if not text.is_stopped:
+        if not text.stop:
             result += text.add(chunk)
     return result + text.rest()
 
@@ -41,7 +41,7 @@ def test_stops_are_found_across_pieces(pieces, stops):
 def test_only_a_possible_stop_is_held_back():
     text = StreamedText(["<end>"])
     assert list(map(text.add, [b"a<", b"b<", b"e", b"nd>c"])) == ["a", "<b", "", ""]
-    assert (text.is_stopped, text.rest()) == (True, "")
+    assert (text.stop, text.rest()) == ("<end>", "")
 
 
 def test_a_hidden_spelling_can_stop_the_text_but_is_never_in_it():

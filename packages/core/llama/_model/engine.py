@@ -90,13 +90,15 @@ class Engine:
 
     def begin(self, prompt: Raw | Chat, sampling: Sampling) -> tuple[Generation, Iterator[str]]:
         """Check a request. Nothing is computed until the pieces of its text are read."""
-        self._check_generates(sampling.adapter)
+        self._check_sampling(sampling)
         generation = self._generation(self._checked(prompt), sampling, isinstance(prompt, Chat))
         return generation, generation.pieces(self._decoder, self._abort)
 
     def answer(self, prompt: Raw | Chat, sampling: Sampling) -> Answer:
         generation, pieces = self.begin(prompt, sampling)
-        return generation.answer("".join(pieces))
+        for _ in pieces:
+            pass
+        return generation.answer()
 
     def answer_many(
         self,
@@ -107,7 +109,7 @@ class Engine:
         progress: bool,
     ) -> list[Answer]:
         """Check every one of the argument `name`, then answer them together."""
-        self._check_generates(sampling.adapter)
+        self._check_sampling(sampling)
         checked = []
         for index, prompt in enumerate(prompts):
             with arguments.naming(f"{name}[{index}]"):
@@ -212,6 +214,11 @@ class Engine:
             for vector in self._context.embed(tokenized):
                 counter.advance()
                 yield vector
+
+    def _check_sampling(self, sampling: Sampling) -> None:
+        self._check_generates(sampling.adapter)
+        if sampling.schema:
+            sampling.schema.require_enforceable(self.weights.vocabulary)
 
     def _check_generates(self, adapter: str | None) -> None:
         self._require_pool()

@@ -66,8 +66,8 @@ class Model:
         adapters: LoRA files by name. A call that names none as its `adapter` gets the base model.
 
     The methods that generate take `max_tokens`, `temperature`, `top_k`, `top_p`, `min_p`,
-    `repeat_penalty`, `frequency_penalty`, `presence_penalty`, `seed`, `stop` and `adapter`. Their
-    results have a `finish_reason` and a `usage`.
+    `repeat_penalty`, `frequency_penalty`, `presence_penalty`, `seed`, `stop`, `adapter` and
+    `schema`. Their results have a `finish_reason` and a `usage`, and with a schema `parsed`.
     """
 
     def __init__(

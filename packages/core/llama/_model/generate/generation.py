@@ -9,10 +9,17 @@ from collections.abc import Callable, Iterator, Sequence
 from llama._model.compute.contexts import Bookmark, Decoder
 from llama._model.generate.results import Answer, FinishReason, Outcome, Usage
 from llama._model.generate.sampling import Sampler, Sampling
+from llama._model.generate.schemas import Constraint
 from llama._model.generate.streamed_text import Hidden, StreamedText
 from llama._model.generate.thoughts import Thoughts
 from llama._model.load.vocabulary import Vocabulary
 from llama._model.worker.abort import AbortFlag, Cancelled
+
+_CUT_SHORT = {
+    "length": "the answer was cut short at max_tokens, or by a full context.\n"
+    "  fix: raise max_tokens or context, or limit the schema's strings and arrays",
+    "cancelled": "the answer was cancelled before its end.",
+}
 
 
 class Generation:
@@ -36,7 +43,10 @@ class Generation:
         self._vocabulary = vocabulary
         self._longest = sampling.longest(len(prompt), context)
         self._text = StreamedText(sampling.stop)
-        self._unread: list[str] = []
+        self._pieces: list[str] = []
+        self._pieces_read = 0
+        self._constraint: Constraint | None = None
+        self._fault = _CUT_SHORT["cancelled"]
         self._resources = contextlib.ExitStack()
         self._finish_reason: FinishReason | None = None
         if self._longest == len(prompt):
@@ -54,9 +64,9 @@ class Generation:
     def take(self, decoder: Decoder, row: int) -> None:
         """Sample the next token from that row of the decoder's logits."""
         token = self._sample(decoder.pointer, row)
-        self._unread.append(self._thoughts.add(self._text.add(self._chunk(token))))
+        self._pieces.append(self._thoughts.add(self._text.add(self._chunk(token))))
         self.tokens.append(token)
-        if self._text.is_stopped or self._vocabulary.ends_generation(token):
+        if self._text.stop or self._vocabulary.ends_generation(token):
             self._end("stop")
         elif len(self.tokens) == self._longest:
             self._end("length")
@@ -85,20 +95,26 @@ class Generation:
 
     def outcome(self) -> Outcome:
         usage = Usage(self._prompt_tokens, len(self.tokens) - self._prompt_tokens)
-        return Outcome(self._finish_reason or "cancelled", usage, self._thoughts.text)
+        value = None
+        if schema := self._sampling.schema:
+            value = "".join(self._pieces), self._fault, schema.pydantic_class
+        return Outcome(self._finish_reason or "cancelled", usage, self._thoughts.text, value)
 
-    def answer(self, start: str = "") -> Answer:
-        """The text so far, of which `start` has been read. This cancels what is left to do."""
+    def answer(self) -> Answer:
+        """The text so far. This cancels what is left to do."""
         if not self.is_done:
             self._end("cancelled")
-        answer = Answer(start + self._read())
-        vars(answer).update(self.outcome()._asdict())
+        answer = Answer("".join(self._pieces))
+        self.outcome().put_on(answer)
         return answer
 
     @functools.cached_property
     def _sample(self) -> Sampler:
         """Made for the first token, and freed at the end."""
-        return self._resources.enter_context(self._sampling.sampler(self._vocabulary, self.tokens))
+        keep, vocabulary = self._resources.enter_context, self._vocabulary
+        if schema := self._sampling.schema:
+            self._constraint = keep(schema.constraint(vocabulary, self._thoughts.grammar()))
+        return keep(self._sampling.sampler(vocabulary, self.tokens, self._constraint))
 
     def _chunk(self, token: int) -> bytes | Hidden:
         vocabulary = self._vocabulary
@@ -106,8 +122,9 @@ class Generation:
             return self._spelling_for_stops(token)
         if not (chunk := vocabulary.piece(token)):
             spelling = vocabulary.spelling(token)
-            is_tag = self._thoughts.awaits(spelling)
-            return spelling.encode() if is_tag else self._spelling_for_stops(token)
+            # A grammar counts the spelling as text, so the answer must have it too.
+            is_text = self._constraint or self._thoughts.awaits(spelling)
+            return spelling.encode() if is_text else self._spelling_for_stops(token)
         if self._reply and len(self.tokens) == self._prompt_tokens:
             return vocabulary.detokenize([token], special=False)
         return chunk
@@ -120,8 +137,13 @@ class Generation:
     def _end(self, reason: FinishReason) -> None:
         self._resources.close()
         self._finish_reason = reason
-        self._unread.append(self._thoughts.add(self._text.rest(), is_last=True))
+        self._pieces.append(self._thoughts.add(self._text.rest(), is_last=True))
+        if reason != "stop":
+            self._fault = _CUT_SHORT[reason]
+        elif (schema := self._sampling.schema) and self._constraint:
+            text = "".join(self._pieces)
+            self._fault = self._constraint.failure or schema.fault_of(text, self._text.stop)
 
     def _read(self) -> str:
-        text, self._unread = "".join(self._unread), []
-        return text
+        unread, self._pieces_read = self._pieces[self._pieces_read :], len(self._pieces)
+        return "".join(unread)

@@ -6,12 +6,13 @@ import ctypes
 import dataclasses
 import functools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypedDict
 
 from llama import capi
 from llama._model.check import arguments
+from llama._model.generate.schemas import Constraint, Schema
 from llama._model.load.vocabulary import Vocabulary
 
 _PENALTY_WINDOW = 64
@@ -36,6 +37,7 @@ class SamplingOptions(TypedDict, total=False):
     seed: int | None
     stop: str | Sequence[str] | None
     adapter: str | None
+    schema: Mapping[str, Any] | type | None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,6 +55,7 @@ class Sampling:
     seed: int | None
     stop: list[str]
     adapter: str | None
+    schema: Schema | None
 
     @classmethod
     def from_options(cls, options: SamplingOptions) -> Sampling:
@@ -68,7 +71,7 @@ class Sampling:
             value = options.get(name)
             return None if value is None else arguments.integer(name, value, 0, high)
 
-        stop = options.get("stop")
+        stop, schema = options.get("stop"), options.get("schema")
         stops = (
             []
             if stop is None
@@ -89,6 +92,7 @@ class Sampling:
             seed=optional("seed", capi.LLAMA_DEFAULT_SEED - 1),
             stop=stops,
             adapter=options.get("adapter"),
+            schema=None if schema is None else Schema.checked(schema),
         )
 
     def longest(self, prompt: int, context: int) -> int:
@@ -96,7 +100,9 @@ class Sampling:
         return context if self.max_tokens is None else min(context, prompt + self.max_tokens)
 
     @contextmanager
-    def sampler(self, vocabulary: Vocabulary, prompt: Sequence[int]) -> Iterator[Sampler]:
+    def sampler(
+        self, vocabulary: Vocabulary, prompt: Sequence[int], constraint: Constraint | None
+    ) -> Iterator[Sampler]:
         """A sampler that has seen `prompt`. It refers to no model, so it may outlive one."""
         chain = capi.llama_sampler_chain_init(capi.llama_sampler_chain_default_params())
         try:
@@ -104,7 +110,8 @@ class Sampling:
                 capi.llama_sampler_chain_add(chain, stage)
             for token in prompt[-_PENALTY_WINDOW:]:
                 capi.llama_sampler_accept(chain, token)
-            yield functools.partial(capi.llama_sampler_sample, chain)
+            sample = constraint.sample if constraint else capi.llama_sampler_sample
+            yield functools.partial(sample, chain)
         finally:
             capi.llama_sampler_free(chain)
 

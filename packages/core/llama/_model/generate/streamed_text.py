@@ -16,16 +16,16 @@ class StreamedText:
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         self._held = ""
         self._shown: list[str] = []  # what each character of `_held` adds to the text
-        self.is_stopped = False
+        self.stop: str | None = None  # the one that was found
 
     def add(self, chunk: bytes | Hidden) -> str:
         """The text that is certain now. `chunk` is UTF-8 that may be cut anywhere."""
         piece = chunk if isinstance(chunk, Hidden) else self._decoder.decode(chunk)
         held = self._held + piece
         self._shown += [""] * len(piece) if isinstance(piece, Hidden) else piece
-        if found := [index for stop in self._stops if (index := held.find(stop)) >= 0]:
-            del self._shown[min(found) :]
-            self.is_stopped, safe = True, len(held)
+        if found := [(index, stop) for stop in self._stops if (index := held.find(stop)) >= 0]:
+            (end, self.stop), safe = min(found), len(held)
+            del self._shown[end:]
         else:
             ends = (n for n in range(len(held)) if any(s.startswith(held[n:]) for s in self._stops))
             safe = next(ends, len(held))

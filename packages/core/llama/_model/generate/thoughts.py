@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Generator, Iterator
 from typing import NamedTuple
 
@@ -39,6 +40,7 @@ class Thoughts:
         used = [tags for tags in _TAGS if tags.start in template]
         self._tags = next(iter(used), _TAGS[-1] if _TAGS[-1].end in template else None)
         self._is_begun = self._tags is not None and prompt.rstrip().endswith(self._tags.start)
+        self._is_over = self._tags is not None and prompt.rstrip().endswith(self._tags.end)
         self._thoughts = self._held = ""
         self._awaited = ""
         if self._tags:
@@ -53,6 +55,23 @@ class Thoughts:
     def awaits(self, spelling: str) -> bool:
         """Whether a special token is part of the next tag, and so must not be hidden."""
         return bool(spelling) and spelling in self._awaited
+
+    def grammar(self) -> str:
+        """The rule `reply`, in GBNF: any thoughts, and then an answer by the rule `root`."""
+        if not (tags := self._tags) or self._is_over:
+            return "reply ::= root\n"
+        headers = list(map(json.dumps, tags.before_answer))
+        without = " ".join([*headers[-1:], "root"])
+        first = "thought0" if self._is_begun else f"{json.dumps(tags.start)} thought0 | {without}"
+        rules = [f"reply ::= {first}"]
+        # The rule thoughtN has read N characters of the end, whose first occurs only once in it.
+        end = [f"\\x{ord(character):02x}" for character in tags.end]
+        for n, character in enumerate(end):
+            again = f" | [{end[0]}] thought1" if n else ""
+            other = f"[^{character}{end[0]}] thought0"
+            rules.append(f"thought{n} ::= [{character}] thought{n + 1}{again} | {other}")
+        rules.append(f"thought{len(end)} ::= {' '.join(headers)} [ \\n]{{0,4}} root")
+        return "\n".join(rules) + "\n"
 
     def add(self, piece: str, *, is_last: bool = False) -> str:
         """What `piece` of the reply adds to the answer. Thoughts that are cut short leave none."""

@@ -178,6 +178,10 @@ class Vocabulary:
         tokens = capi.llama_vocab_get_suppress_tokens(self._pointer, count)
         return [token for token in tokens[: count.value] if 0 <= token < self.size]
 
+    def grammar_sampler(self, grammar: str, root: str) -> ctypes._Pointer[capi.llama_sampler]:
+        """Null if upstream refuses the grammar. The caller frees it."""
+        return capi.llama_sampler_init_grammar(self._pointer, grammar.encode(), root.encode())
+
     def template_variables(self) -> dict[str, str]:
         """The special tokens that chat templates refer to by name."""
         tokens = {
