@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from llama._server.staged_run import _has_all_logits
 from support import tiny_models as tiny
 from support.model_fixtures import cpu_model
 
@@ -69,10 +70,13 @@ def test_an_earlier_output_survives_a_failure(cpu_environment, folder, line):
 
 def test_logits_are_replaced_only_by_whole_ones(tool, folder):
     before = contents(folder)
-    assert "old is unchanged" in tool(f"{PERPLEXITY} -p short", status=1).stderr
+    assert "you need at least" in tool(f"{PERPLEXITY} -p short", status=1).stderr
     assert contents(folder) == before
     tool(f"{PERPLEXITY} -f text")
     assert "KL Divergence" in tool(f"{PERPLEXITY} -f text --kl-divergence").stdout
+    assert _has_all_logits(folder / "old")
+    os.truncate(folder / "old", 5000)  # as a full disk leaves it, with status 0
+    assert not _has_all_logits(folder / "old")
 
 
 def test_a_prompt_cache_is_read_renewed_and_survives_a_failure(cpu_environment, tool, folder):

@@ -77,13 +77,33 @@ def test_measure_an_adapter_gives_the_text_of_peft_alone_and_merged(converted, t
     assert our_texts(tmp_path / "tuned-merged.gguf") == expected
 
 
-def test_a_merge_follows_gpt2s_layout_and_prefix(tmp_path):
-    from transformers import AutoTokenizer
+@pytest.mark.parametrize("family", ["distilbert", "bert with unnamed labels"])
+def test_measure_a_classifier_gives_the_probabilities_of_transformers(family, tmp_path):
+    import torch
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-    name = "openai-community/gpt2"
-    opened(name).transformer.save_pretrained(tmp_path / "bare")
-    AutoTokenizer.from_pretrained(name).save_pretrained(tmp_path / "bare")
-    base = edited_copy(tmp_path / "bare", tmp_path / "base", architectures=["GPT2LMHeadModel"])
+    source = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+    if family != "distilbert":
+        base, source = "sentence-transformers/all-MiniLM-L6-v2", tmp_path / "trained"
+        torch.manual_seed(0)
+        model = AutoModelForSequenceClassification.from_pretrained(base)
+        torch.nn.init.normal_(model.classifier.weight)
+        model.save_pretrained(source)
+        AutoTokenizer.from_pretrained(base).save_pretrained(source)
+    texts = ["A joy to watch.", "Dull and far too long.", "It has its moments, but few.", "A film."]
+    model = AutoModelForSequenceClassification.from_pretrained(source)
+    inputs = AutoTokenizer.from_pretrained(source)(texts, padding=True, return_tensors="pt")
+    rows = model(inputs.input_ids, inputs.attention_mask).logits.softmax(-1).tolist()
+    convert(source, "--out", path := tmp_path / "classifier.gguf")
+    assert llama.inspect(path).kind == "classifier"
+    with llama.Model(path) as ours:
+        for got, row in zip(ours.classify(texts), rows, strict=True):
+            expected = {model.config.id2label[n]: value for n, value in enumerate(row)}
+            assert got == pytest.approx(expected, abs=0.01)
+
+
+def test_a_merge_follows_gpt2s_layout_and_prefix(tmp_path):
+    base = "openai-community/gpt2"
     expected = greedy_texts(with_adapter(base, tmp_path / "tuned", spread=0.05), base)
     assert expected != greedy_texts(opened(base), base)
     convert("tuned", "--merge", "--type", "F32", "--out", "merged.gguf", cwd=tmp_path)

@@ -13,7 +13,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from llama._server.tool_outputs import Output
+from llama._server.tool_outputs import DELETE_PARTS, Output
 from llama._server.watchdog import watched_child
 from llama_loader import NativesError
 from llama_loader.internal import explain, start_in_windows_job
@@ -23,10 +23,15 @@ _LOGITS_HEADER = struct.Struct("=8x3i")
 
 
 def output_to_stage(outputs: Sequence[Output]) -> Output | None:
-    """None for a log, a first cache, and what is no ordinary file, such as /dev/null."""
+    """None for a log, and what is no ordinary file, such as /dev/null.
+
+    Nor for a first cache or imatrix, which is of use also when the tool is interrupted.
+    """
     for output in reversed(outputs):  # of two, the tool takes the last
+        if output.kind == "parts":
+            return output
         if output.kind != "log":
-            is_new = not os.path.exists(output.path) and output.kind != "cache"
+            is_new = not os.path.exists(output.path) and output.kind not in ("cache", "imatrix")
             return output if is_new or os.path.isfile(output.path) else None
     return None
 
@@ -38,7 +43,9 @@ def run_staged(command: Sequence[str], environment: Mapping[str, str], output: O
     target = Path(os.path.abspath(output.path) if is_split else os.path.realpath(output.path))
     with scratch_folder(target) as folder:
         staged, words = Path(folder, target.name), list(command)
-        words[output.place] = [str(staged)]
+        words[output.place] = [*output.flag, str(staged)]
+        if output.replaces:  # the tool would delete each part before the result is whole
+            words = [word for word in words if word.replace("_", "-") != DELETE_PARTS]
         if output.kind == "cache":
             shutil.copyfile(target, staged)
         if status := _run(words, environment):
@@ -49,6 +56,8 @@ def run_staged(command: Sequence[str], environment: Mapping[str, str], output: O
                 headline = f"The tool did not write all the logits, so {output.path} is unchanged."
                 raise NativesError(explain(headline, fix="see its messages, and the free space"))
         replace_durably({file: target.with_name(file.name) for file in files})
+    for part in output.replaces:
+        os.unlink(part)
     return 0
 
 

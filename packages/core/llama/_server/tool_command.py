@@ -13,7 +13,10 @@ from llama._server.hub_token import find_token, take_token_option
 from llama_loader import NativesError
 from llama_loader.internal import Launcher, detect_host, explain
 
-_WITHOUT_MODEL = ("rpc-server", "quantize", "download", "get", "version", "licenses", "credits")
+_WITHOUT_MODEL = (
+    *("rpc-server", "quantize", "gguf-split", "tokenize"),
+    *("download", "get", "version", "licenses", "credits"),
+)
 _REPOSITORY_FLAGS = ("-hf", "-hfr", "--hf-repo", "-hfd", "-hfrd", "--hf-repo-draft")
 
 

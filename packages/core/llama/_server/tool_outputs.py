@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 import subprocess
@@ -10,40 +11,56 @@ from typing import Literal, NamedTuple
 
 from llama._model.check.split_files import split_parts
 from llama_loader import NativesError
-from llama_loader.internal import explain
+from llama_loader.internal import choices, explain
 
-# "model" and "logits" are written once. A "cache" is read and then written, and a "log" is written
-# while people read it.
-Kind = Literal["model", "logits", "cache", "log"]
+# A "model", its "parts", "logits" and "audio" are written once. A "cache" is read and then written,
+# an "imatrix" is saved again and again, and a "log" is written while people read it.
+Kind = Literal["model", "parts", "logits", "audio", "cache", "imatrix", "log"]
 
+_OUTPUT_FLAGS = ("-o", "--output", "--output-file")
 _FLAGS: dict[str, dict[str, Kind]] = {
     "perplexity": {"--save-all-logits": "logits", "--kl-divergence-base": "logits"},
     "completion": {"--prompt-cache": "cache"},
-    "cli": {"-o": "log", "--output": "log", "--output-file": "log"},
+    "cli": dict.fromkeys(_OUTPUT_FLAGS, "log"),
+    "imatrix": dict.fromkeys(_OUTPUT_FLAGS, "imatrix"),
+    "tts": dict.fromkeys(_OUTPUT_FLAGS, "audio"),
     "serve": {"-lcd": "log", "--lookup-cache-dynamic": "log"},
 }
+# What a tool writes if no flag names it.
+_DEFAULT_OUTPUTS = {"imatrix": "imatrix.gguf", "tts": "output.wav"}
 _ALIASES = {"complete": "completion", "client": "cli", "server": "serve"}
 # With one of these, the tool only reads the file.
-_READ_ONLY = {"logits": "--kl-divergence", "cache": "--prompt-cache-ro"}
+_READ_ONLY = {
+    "logits": "--kl-divergence",
+    "cache": "--prompt-cache-ro",
+    "imatrix": "--show-statistics",
+}
+_ONLY_PRINTING = {"-h", "--help", "--usage", "--version", "--list-devices"}
+DELETE_PARTS = "--delete-splits"
 _LOG_VARIABLE = "LLAMA_ARG_LOG_FILE"
 
 
 class Output(NamedTuple):
     """The words `command[place]` name `path`. `files` are those that the tool writes for it.
 
-    `place` is empty where the tool would choose the name.
+    `place` is empty where the tool would choose the name, and `flag` would then precede one.
+    `replaces` are the inputs that the user wants deleted once the output is whole.
     """
 
     kind: Kind
     place: slice
     path: str
     files: list[str]
+    flag: tuple[str, ...] = ()
+    replaces: Sequence[str] = ()
 
 
 def checked_outputs(command: Sequence[str], environment: Mapping[str, str]) -> list[Output]:
     """What `llama TOOL ...` writes. Raises NativesError if that would destroy an input."""
     if command[1:2] == ["quantize"]:
         outputs = list(_quantized(command, environment))
+    elif command[1:2] == ["gguf-split"]:
+        outputs = list(_split_or_merged(command))
     else:
         outputs = list(_flagged(command))
     places = {n for each in outputs for n in range(len(command))[each.place]}
@@ -65,7 +82,7 @@ def _check(kind: Kind, file: str, words: Sequence[str]) -> None:
         why = f"it is the input {same[0]}"
     elif not os.access(file, os.W_OK):
         why = "it is read-only"
-    elif kind != "model" and is_gguf(file):
+    elif kind not in ("model", "parts") and is_gguf(file) and not _is_imatrix_for(kind, file):
         why = "it is a GGUF file"
     else:
         return
@@ -78,6 +95,13 @@ def is_gguf(path: str | os.PathLike[str]) -> bool:
         return file.read(4) == b"GGUF"
 
 
+def _is_imatrix_for(kind: Kind, path: str) -> bool:
+    """`llama imatrix` writes this as its first key: a string of 7 bytes, in either byte order."""
+    with open(path, "rb") as file:
+        start = file.read(80).replace(b"\0", b"")
+    return kind == "imatrix" and b"general.type\x08\x07imatrix" in start
+
+
 def _flagged(command: Sequence[str]) -> Iterator[Output]:
     tool = _ALIASES.get(command[1], command[1]) if command[1:] else ""
     kinds: dict[str, Kind] = {"--log-file": "log", **_FLAGS.get(tool, {})}
@@ -85,6 +109,26 @@ def _flagged(command: Sequence[str]) -> Iterator[Output]:
     for n, path in enumerate(command[1:], 1):
         if (kind := kinds.get(flags[n - 1])) and _READ_ONLY.get(kind) not in flags:
             yield Output(kind, slice(n, n + 1), path, [path])
+    if default := _DEFAULT_OUTPUTS.get(tool):
+        reasons_not_to = {*_OUTPUT_FLAGS, *_ONLY_PRINTING, _READ_ONLY.get(kinds["-o"])}
+        if reasons_not_to.isdisjoint(flags):
+            yield Output(kinds["-o"], slice(2, 2), default, [default], flag=("-o",))
+
+
+def _split_or_merged(command: Sequence[str]) -> Iterator[Output]:
+    """Reads `[OPTION...] INPUT OUTPUT`. For a split, OUTPUT is the start of the parts' names."""
+    flags = {word.replace("_", "-") for word in command[2:-2]}
+    if len(command) < 4 or "--dry-run" in flags or not _ONLY_PRINTING.isdisjoint(command):
+        return
+    source, path, place = command[-2], command[-1], slice(len(command) - 1, len(command))
+    if "--merge" not in flags:
+        number = "[0-9]" * 5
+        yield Output(
+            "parts", place, path, glob.glob(f"{glob.escape(path)}-{number}-of-{number}.gguf")
+        )
+    elif not os.path.exists(path):  # the tool refuses one that does
+        parts = split_parts(source) if DELETE_PARTS in flags else []
+        yield Output("model", place, path, [path], replaces=parts)
 
 
 def _quantized(command: Sequence[str], environment: Mapping[str, str]) -> Iterator[Output]:
@@ -94,8 +138,12 @@ def _quantized(command: Sequence[str], environment: Mapping[str, str]) -> Iterat
     ).stdout.decode(errors="replace")
     with_value = re.findall(r"^  (--[\w-]+) \S", usage, re.MULTILINE)
     types = re.findall(r"^ +(?:(\d+)  or  )?(\w+) *: ", usage, re.MULTILINE)
+    # After an option that it does not know, the tool prints its usage and no reason.
+    known = sorted({"--help", *re.findall(r"--[a-z][\w-]+", usage)})
     n, options = 2, []
     while n < len(command) and command[n].startswith("--"):
+        if command[n] not in known:
+            raise NativesError(f"quantize has no option {command[n]}. {choices(command[n], known)}")
         options.append(command[n])
         n += 2 if command[n] in with_value else 1
     if len(command) < n + 2 or "--dry-run" in options:

@@ -113,5 +113,6 @@ inline std::string hook_grammar_error(const std::string & error, const std::stri
         return error.substr(0, 200);
     }
     const size_t rest = std::min(error.size() - at - std::strlen(" at "), grammar.size());
-    return error.substr(0, at) + " in line " + std::to_string(1 + std::count(grammar.begin(), grammar.end() - rest, '\n'));
+    return error.substr(0, at) + " in line " +
+           std::to_string(1 + std::count(grammar.begin(), grammar.end() - rest, '\n'));
 }
