@@ -27,7 +27,7 @@ def output_to_stage(outputs: Sequence[Output]) -> Output | None:
 
     Nor for a first cache or imatrix, which is of use also when the tool is interrupted.
     """
-    for output in reversed(outputs):  # of two, the tool takes the last
+    for output in outputs[::-1]:  # of two, the tool takes the last
         if output.kind == "parts":
             return output
         if output.kind != "log":
