@@ -66,6 +66,24 @@ def test_measure_a_checkpoint_gives_the_text_of_transformers(converted):
     assert llama.inspect(converted).name == "SmolLM2-135M-Instruct"
 
 
+def test_measure_scores_are_those_of_transformers(converted):
+    import torch
+    from transformers import AutoTokenizer
+
+    theirs, tokenizer = opened(SMOLLM2), AutoTokenizer.from_pretrained(SMOLLM2)
+    questions = ["What is the capital of France?", "Name three colours.", "Why is the sky blue?"]
+    endings = [" Paris", " I do not know.", " Red, green and blue, if you ask the keeper."]
+    chats = [[{"role": "user", "content": each}] for each in questions]
+    laid_out = tokenizer.apply_chat_template(chats, add_generation_prompt=True, tokenize=False)
+    with llama.Model(converted, gpu_layers=0) as model:
+        for prompt, text in zip(questions + chats, questions + laid_out, strict=True):
+            for ending, ours in zip(endings, model.score(prompt, endings), strict=True):
+                first, more = tokenizer.encode(text), tokenizer.encode(ending)
+                rows = theirs(torch.tensor([first + more])).logits[0, len(first) - 1 : -1]
+                expected = rows.log_softmax(-1)[range(len(more)), more].sum().item()
+                assert ours == pytest.approx(expected, abs=0.05 * len(more))
+
+
 def test_measure_an_adapter_gives_the_text_of_peft_alone_and_merged(converted, tmp_path):
     scales = {"use_rslora": True, "rank_pattern": {"v_proj": 8}, "alpha_pattern": {"up_proj": 2}}
     expected = greedy_texts(with_adapter(SMOLLM2, tmp_path / "tuned", **scales))
@@ -73,6 +91,9 @@ def test_measure_an_adapter_gives_the_text_of_peft_alone_and_merged(converted, t
     convert("tuned", cwd=tmp_path)
     assert llama.inspect(tmp_path / "tuned.gguf").kind == "adapter"
     assert our_texts(converted, "--lora", tmp_path / "tuned.gguf") == expected
+    with llama.Model(converted, adapters={"tuned": tmp_path / "tuned.gguf"}) as model:
+        options = {"max_tokens": TOKENS, "temperature": 0, "adapter": "tuned"}
+        assert model.generate_many(PROMPTS, **options) == expected
     convert("tuned", "--merge", cwd=tmp_path)
     assert our_texts(tmp_path / "tuned-merged.gguf") == expected
 
