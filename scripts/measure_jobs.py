@@ -1,7 +1,7 @@
 """Holds conversion and `Model` to transformers and PEFT, and times `Model`'s batches.
 
-Run it with a Python that has llama[cpu,build] and the dependency groups `test` and `checkpoints`. It
-computes on the CPU, and exits with 1 if a target is missed.
+Run it with a Python that has llama[cpu,build] and the dependency groups `test` and `checkpoints`.
+It computes on the CPU, and exits with 1 if a target is missed.
 """
 
 import argparse
