@@ -22,7 +22,7 @@ case "$1 $PLATFORM $BACKEND" in
     "$ANDROID_HOME/cmdline-tools/latest/bin/sdkmanager" "ndk;$version" <<< y
     echo "ANDROID_NDK=$ANDROID_HOME/ndk/$version" >> "$GITHUB_ENV"
     ;;
-  "build linux-"*" cuda"* | "build linux-"*" rocm" | "build linux-"*" sycl-"*) free_space ;;
+  "build linux-"*" cuda"* | "build linux-"*" rocm"* | "build linux-"*" sycl-"*) free_space ;;
   "smoke linux-s390x "*) apt_install qemu-user ;;
   "smoke musllinux-"*) apt_install musl ;;
   "smoke linux-"*" vulkan") apt_install libvulkan1 mesa-vulkan-drivers ;;

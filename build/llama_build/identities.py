@@ -8,6 +8,7 @@ from pathlib import Path
 
 from llama_build.files import digest_of, files_under
 from llama_build.matrix.load import Matrix
+from llama_build.matrix.recipes import Architectures
 from llama_build.matrix.rows import Row
 from llama_build.source.changes import Change
 from llama_build.source.prepare import Source
@@ -35,14 +36,15 @@ def build_id(matrix: Matrix, row: Row, source: Source) -> str:
 def recipe_id(matrix: Matrix, row: Row, source: Source) -> str:
     """A hash of all that can change the row's binaries. Evidence holds while it stays the same.
 
-    It is the same on every machine, for every version, and for a narrowed wheel of the row.
+    It is the same on every machine, for every version, and for the row's narrowed and small
+    wheels.
     """
     recipes, settings, part = matrix.recipes, matrix.settings(row), row.backend.on(row.platform)
     return _sha256(
         build_id(matrix, row, source),
         _digests(source, lambda change: change.counts_for(recipes, row.backend)),
         {key: value for key, value in asdict(settings).items() if key not in _NOT_COMPILED},
-        [row.backend.name, part.targets, part.architectures and asdict(part.architectures)],
+        [row.backend.name, part.targets, _compiled_architectures(part.architectures)],
         [row.platform.tag, row.platform.glibc],
         list(row.platform.variants.items()) if row.backend.kind == "library" else [],
         [each.key for each in pinned_toolchains(recipes, settings, row.platform)],
@@ -50,6 +52,12 @@ def recipe_id(matrix: Matrix, row: Row, source: Source) -> str:
         # The page's source is upstream's, which the commit and the patches stand for.
         *([chat_page.recipe_digest(recipes)] if chat_page.has_server(row) else []),
     )
+
+
+def _compiled_architectures(known: Architectures | None) -> dict[str, object] | None:
+    if known is None:
+        return None
+    return {key: value for key, value in asdict(known).items() if key != "small_wheels"}
 
 
 def _digests(source: Source, counts: Callable[[Change], bool]) -> list[str]:

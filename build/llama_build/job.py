@@ -64,7 +64,7 @@ class Job:
 
     @property
     def folder(self) -> str:
-        return folder_name(self.row.backend.name)
+        return folder_name(self.row.name)
 
     @property
     def symbol_version(self) -> str:
@@ -100,8 +100,8 @@ def plan_job(matrix: Matrix, row: Row, source: Source, options: Options | None =
         page, local = None, [*local, "nopage"]
 
     architectures: tuple[str, ...] = ()
-    if known := part.architectures:
-        architectures = _narrow(known, options.architectures, backend.name)
+    if known := row.architectures:
+        architectures = _narrow(known, options.architectures, row.name)
         cmake[known.option] = known.spell(architectures)
         if architectures != known.supported:
             local += map(known.label.format, architectures)
@@ -112,7 +112,7 @@ def plan_job(matrix: Matrix, row: Row, source: Source, options: Options | None =
     cmake |= {
         "LLAMA_BUILD_COMMIT": source.commit,
         "LLAMA_BUILD_NUMBER": "0",
-        "NATIVES_FOLDER": folder_name(backend.name),
+        "NATIVES_FOLDER": folder_name(row.name),
         "NATIVES_KIND": backend.kind,
         "NATIVES_PATH_MAPS": ";".join(maps),
         "NATIVES_SOURCE": "{source}",
@@ -123,7 +123,7 @@ def plan_job(matrix: Matrix, row: Row, source: Source, options: Options | None =
         matrix=matrix,
         row=row,
         source=source,
-        distribution=project.distribution(backend.name),
+        distribution=project.distribution(row.name),
         version=with_local(project.version, *local),
         requirements=wheel_requirements(project, matrix.rows, backend),
         settings=settings,

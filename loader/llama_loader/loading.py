@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 
 from llama_loader.choose.plan import Plan, make_plan
-from llama_loader.dataclass import Dataclass
+from llama_loader.dataclass import Dataclass, replace
 from llama_loader.errors import NativesError, NativesWarning
 from llama_loader.find.inventory import GPU_KINDS, Inventory
 from llama_loader.find.search import find_natives
@@ -46,6 +46,11 @@ def probed_plan(settings: Settings, afresh: bool = False) -> Plan:
 
 def plan_with_probes(inventory: Inventory, afresh: bool) -> Plan:
     plan = make_plan(inventory, {})
+    if plan.library_set and plan.variant and (small := plan.small_modules()):
+        from llama_loader.open.gpu_lists import remembered_gpus
+
+        gpus = remembered_gpus(inventory, plan.library_set, plan.variant, small, afresh)
+        plan = make_plan(replace(inventory, gpus=tuple(gpus)), {})
     modules = plan.to_probe()
     if not (modules and plan.library_set and plan.variant):
         return plan

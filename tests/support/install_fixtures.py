@@ -25,7 +25,7 @@ def pack(folder, out, version=VERSION, requires=(), kept=None):
     files = {f"{folder.name}/{name}": (folder / name).read_bytes() for name in manifest["files"]}
     files[f"{folder.name}/natives.json"] = json.dumps(manifest)
     below = "llama" if manifest["name"] == "cpu" else "llama-natives-cpu"
-    name, requires = f"llama-natives-{manifest['name']}", [f"{below}=={version}", *requires]
+    name, requires = folder.name.replace("_", "-"), [f"{below}=={version}", *requires]
     return make_wheel(out, name, version, TAG, requires, files)
 
 

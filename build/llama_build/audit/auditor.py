@@ -16,6 +16,7 @@ from llama_build.audit.paths import PathFinder
 from llama_build.audit.report import Finding, Report
 from llama_build.audit.wheel import Wheel, read_wheel
 from llama_build.matrix.load import Matrix
+from llama_build.matrix.rows import with_small_rows
 from llama_build.project import Project
 from llama_loader.internal import FILE_NAME, ManifestError, folder_name, parse_manifest
 
@@ -27,7 +28,7 @@ class Auditor:
         self._matrix, self._parser, project = matrix, parser, matrix.project
         self._core = canonicalize_name(project.name)
         self._prefix = canonicalize_name(project.distribution("x"))[:-1]
-        self._rows = {(row.backend.name, row.platform.name): row for row in matrix.rows}
+        self._rows = {(row.name, row.platform.name): row for row in with_small_rows(matrix.rows)}
         self._api = linking.api_pattern(project)
         self._finder = PathFinder(_own_folders(project))
 
@@ -72,9 +73,9 @@ class Auditor:
                 has_our_name = True
                 fault, why = f"cannot be used: {error}", "its manifest cannot be used"
             else:
-                if row := self._rows.get((manifest.name, manifest.platform)):
+                if row := self._rows.get((manifest.wheel, manifest.platform)):
                     return Natives(wheel, manifest, row, file.partition("/")[0])
-                why = f"natives.csv has no row for {manifest.name} on {manifest.platform}"
+                why = f"natives.csv has no row for {manifest.wheel} on {manifest.platform}"
                 fault = f"is out of place: {why}"
         if has_our_name:
             report.add(wheel.path, [Finding("manifest", file, fault)])

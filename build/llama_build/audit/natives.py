@@ -48,7 +48,7 @@ def check_manifest(natives: Natives) -> Iterator[Finding]:
     wheel, manifest, row = natives.wheel, natives.manifest, natives.row
     own = natives.path(FILE_NAME)
     for what, stated, actual in (
-        ("folder", folder_name(manifest.name), natives.folder),
+        ("folder", folder_name(manifest.wheel), natives.folder),
         ("version", manifest.version, str(wheel.version)),
         ("kind", manifest.kind, row.backend.kind),
         ("tag", f"py3-none-{row.platform.tag}", ".".join(sorted(wheel.tags))),
@@ -56,8 +56,11 @@ def check_manifest(natives: Natives) -> Iterator[Finding]:
     ):
         if stated != actual:
             yield Finding("manifest", own, f"calls for the {what} {stated}, not {actual or 'none'}")
-    if not wheel.name.endswith("-natives-" + manifest.name.replace("_", "-")):
-        yield Finding("manifest", own, f"is that of {manifest.name}, and the wheel is {wheel.name}")
+    if not wheel.name.endswith("-natives-" + manifest.wheel.replace("_", "-")):
+        text = f"is that of {manifest.wheel}, and the wheel is {wheel.name}"
+        yield Finding("manifest", own, text)
+    if row.small and manifest.architectures != (row.small,):
+        yield Finding("manifest", own, f"must list the architecture {row.small}, and no other")
     if (tags := set(wheel.wheel_metadata.get_all("Tag", []))) != wheel.tags:
         text = f"has the tag {', '.join(sorted(tags)) or 'none'}, unlike the wheel's name"
         yield Finding("record", f"{wheel.dist_info}/WHEEL", text)

@@ -116,7 +116,7 @@ def _smoke(plan: Plan, arguments: argparse.Namespace) -> None:
     require_checkout(plan.project)
     row, model = _row(plan, arguments), reference_model(arguments.model)
     evidence = steps.smoke(plan, row, arguments.wheels, model, arguments.passed)
-    print(row.platform.name, row.backend.name, evidence.level)
+    print(row.platform.name, row.name, evidence.level)
 
 
 def _assemble(plan: Plan, arguments: argparse.Namespace) -> None:

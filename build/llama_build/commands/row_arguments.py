@@ -21,6 +21,6 @@ def add_to(parser: argparse.ArgumentParser) -> None:
 
 def command_line(verb: str, rows: Sequence[Row], source: str) -> str:
     """`llama-build VERB` for these rows. It names the platform, to suit another machine too."""
-    words = ["llama-build", verb, *(row.backend.name for row in rows)]
+    words = ["llama-build", verb, *(row.name for row in rows)]
     words += ["--platform", rows[0].platform.name, *(["--source", source] if source else [])]
     return shlex.join(words)

@@ -49,7 +49,7 @@ def run(project: Project, arguments: argparse.Namespace) -> None:
     for rival in outranking(written):
         say(f"note: pip will prefer {rival}, which was there already. Remove it to get this build.")
 
-    requirement = f"{project.name}[{','.join(row.backend.name for row in rows)}]=={project.version}"
+    requirement = f"{project.name}[{','.join(row.name for row in rows)}]=={project.version}"
     if arguments.install:
         install(written)
         say(f"installed {requirement}")

@@ -57,7 +57,7 @@ class Evidence:
 
 
 def evidence_path(project: Project, row: Row) -> Path:
-    return project.root / "docs/evidence" / f"{row.platform.name}.{row.backend.name}.json"
+    return project.root / "docs/evidence" / f"{row.platform.name}.{row.name}.json"
 
 
 def read_evidence(project: Project, row: Row) -> Evidence | None:
@@ -102,7 +102,7 @@ def standing_evidence(job: Job) -> Evidence:
 
 
 def command_for(row: Row) -> str:
-    return f"llama-build smoke {row.backend.name} --platform {row.platform.name}"
+    return f"llama-build smoke {row.name} --platform {row.platform.name}"
 
 
 def evidence_table(jobs: Sequence[Job]) -> str:

@@ -8,7 +8,7 @@ def describe(job: Job) -> dict[str, object]:
     row, settings, evidence = job.row, job.settings, standing_evidence(job)
     return {
         "platform": row.platform.name,
-        "backend": row.backend.name,
+        "backend": row.name,
         "kind": row.backend.kind,
         "optin": row.optin,
         "release": row.release,

@@ -79,6 +79,11 @@ def _architectures(row: Row) -> tuple[str, ...]:
     return architectures.supported if architectures else ()
 
 
+def _small_wheels(row: Row) -> dict[str, dict[str, str]]:
+    names = {each.small: each.name for each in row.small_rows()}
+    return {"small": names} if names else {}
+
+
 def _llama_cpp_python(pin: Upstream, source: Source) -> str:
     supported = pin.llama_cpp_python if source.identity == pin.commit else None
     return supported.requirement if supported and supported.fits else ""
@@ -106,6 +111,7 @@ def _catalog(matrix: Matrix, source: Source) -> str:
                 "bundled": list(row.backend.on(row.platform).bundled),
                 "architectures": _architectures(row),
                 "loader": row.backend.own_to(row.platform).loader,
+                **_small_wheels(row),
             }
             for row in matrix.rows
         ],

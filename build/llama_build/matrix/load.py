@@ -7,7 +7,7 @@ from pathlib import Path
 from llama_build.errors import BuildError, UsageError
 from llama_build.matrix.build_settings import BuildSettings
 from llama_build.matrix.recipes import Recipes, read_recipes
-from llama_build.matrix.rows import Row, read_rows
+from llama_build.matrix.rows import Row, read_rows, with_small_rows
 from llama_build.project import Project
 from llama_loader.internal import choices, detect_host
 
@@ -21,7 +21,10 @@ class Matrix:
     rows: Sequence[Row]
 
     def select(self, backends: Sequence[str], platform: str | None = None) -> list[Row]:
-        """The rows of these backends, or of all, on `platform` or else on this machine's."""
+        """The rows of these backends, or of all, on `platform` or else on this machine's.
+
+        A small wheel is among them only if it is named.
+        """
         target = platform or detect_host().platform
         platforms = sorted({row.platform.name for row in self.rows})
         if target not in platforms and platform:
@@ -30,7 +33,8 @@ class Matrix:
             raise BuildError(
                 f"natives.csv has no row for {target}. It has: {', '.join(platforms)}."
             )
-        rows = {row.backend.name: row for row in self.rows if row.platform.name == target}
+        here = [row for row in self.rows if row.platform.name == target]
+        rows = {row.name: row for row in (with_small_rows(here) if backends else here)}
         for name in backends:
             if name not in rows:
                 raise UsageError(

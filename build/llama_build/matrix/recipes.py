@@ -1,5 +1,6 @@
 """The recipes: all that the builder knows about upstream, platforms and backends."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -65,15 +66,23 @@ class Architectures:
     each: str
     newest: str
     label: str
-    # Spelled as the newest is, because later GPUs can compile its intermediate code.
+    # The last whose intermediate code later GPUs can compile. Empty if that holds for all.
     portable: str
+    # Whether each also gets a wheel of its own, beside the whole one.
+    small_wheels: bool = False
 
     def spell(self, chosen: Sequence[str]) -> str:
         """The value of the CMake option."""
-        return ";".join(
-            (self.newest if name in (chosen[-1], self.portable) else self.each).format(name)
-            for name in chosen
-        )
+        end = self.supported.index(self.portable) + 1 if self.portable in self.supported else None
+        newest = [name for name in chosen if name in self.supported[:end]][-1:]
+        return ";".join((self.newest if n in newest else self.each).format(n) for n in chosen)
+
+    def without(self, names: Collection[str]) -> "Architectures":
+        return replace(self, supported=tuple(n for n in self.supported if n not in names))
+
+    def alone(self, name: str) -> "Architectures":
+        """For a small wheel. It serves no later GPU, and so needs no intermediate code."""
+        return replace(self, supported=(name,), newest=self.each)
 
 
 @dataclass(frozen=True)
@@ -94,7 +103,8 @@ class Part:
         return Part(
             replace(self.settings, licenses=kept(self.settings.licenses)) + upper.settings,
             (*kept(dict.fromkeys(self.targets)), *upper.targets),
-            upper.architectures or self.architectures,
+            upper.architectures
+            or (self.architectures and self.architectures.without(upper.without)),
             self.loader | upper.loader,
             kept(self.bundled) | upper.bundled,
             self.without + upper.without,
@@ -264,14 +274,23 @@ def _architectures(table: Table) -> Architectures | None:
     if not table.data:
         return None
     table.only([key.name for key in fields(Architectures)])
-    return Architectures(
+    architectures = Architectures(
         table.text("option"),
         table.texts("supported"),
         table.text("each", "{}"),
         table.text("newest", table.text("each", "{}")),
         table.text("label", "{}"),
         table.text("portable", ""),
+        "small_wheels" in table.data and table.flag("small_wheels"),
     )
+    labels = [architectures.label.replace("{}", name) for name in architectures.supported]
+    are_names = all(re.fullmatch("[a-z0-9]+", label) for label in labels)
+    if architectures.small_wheels and not (are_names and len(set(labels)) == len(labels)):
+        raise table.error(
+            'with "small_wheels", "label" must give each architecture a name of its own, in '
+            f"lower-case letters and digits, and it gives: {', '.join(labels)}"
+        )
+    return architectures
 
 
 def _loader(table: Table) -> dict[str, Any]:

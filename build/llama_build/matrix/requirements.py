@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Sequence
 
 from llama_build.matrix.recipes import Backend
-from llama_build.matrix.rows import Row
+from llama_build.matrix.rows import Row, with_small_rows
 from llama_build.project import Project
 
 
 def extras(project: Project, matrix: Sequence[Row]) -> dict[str, list[str]]:
     """The library set has no marker, so that pip fails where there is none rather than install
     nothing."""
-    result = {}
-    for name in sorted({row.backend.name for row in matrix}):
-        rows = [row for row in matrix if row.backend.name == name]
+    result, every = {}, with_small_rows(matrix)
+    for name in sorted({row.name for row in every}):
+        rows = [row for row in every if row.name == name]
         result[name] = _library_sets(project, matrix)
         if rows[0].backend.kind == "module":
             result[name].append(f"{_pin(project, name)}; {_marker(rows)}")

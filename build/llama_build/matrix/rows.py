@@ -4,13 +4,13 @@ import csv
 import difflib
 import io
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from llama_build.errors import BuildError
 from llama_build.files import read_text
-from llama_build.matrix.recipes import Backend, Platform, Recipes
+from llama_build.matrix.recipes import Architectures, Backend, Platform, Recipes
 from llama_loader.internal import choices
 
 COLUMNS = ("platform", "backend", "kind", "optin")
@@ -25,11 +25,42 @@ _FLAGS = {
 
 @dataclass(frozen=True)
 class Row:
+    """A line of natives.csv, or with `small`, its small wheel for that one architecture."""
+
     platform: Platform
     backend: Backend
     optin: bool
     line: int
     release: str = "required"
+    small: str = ""
+
+    @property
+    def architectures(self) -> Architectures | None:
+        known = self.backend.on(self.platform).architectures
+        return known.alone(self.small) if known and self.small else known
+
+    @property
+    def small_label(self) -> str:
+        """Such as sm90. Empty for a whole wheel."""
+        known = self.architectures if self.small else None
+        return known.label.format(self.small) if known else ""
+
+    @property
+    def name(self) -> str:
+        """That of its wheel and of its extra, such as cuda13 or cuda13-sm90."""
+        return f"{self.backend.name}-{self.small_label}" if self.small else self.backend.name
+
+    def small_rows(self) -> list["Row"]:
+        """The small wheels that its recipe asks for. No release depends on one."""
+        known, release = self.architectures, "off" if self.release == "off" else "optional"
+        if self.small or not (known and known.small_wheels and self.backend.kind == "module"):
+            return []
+        return [replace(self, small=name, release=release) for name in known.supported]
+
+
+def with_small_rows(rows: Sequence[Row]) -> list[Row]:
+    """The whole wheels come first, since their jobs are the longest."""
+    return [*rows, *(small for row in rows for small in row.small_rows())]
 
 
 class _RowError(Exception):

@@ -84,7 +84,7 @@ def _require_whole(plan: Plan, built: Path, statuses: Mapping[str, RowStatus]) -
 def _gaps_and_strays(plan: Plan, built: Path, statuses: Mapping[str, RowStatus]) -> Iterator[str]:
     present = {path.name for path in built.iterdir()}
     for row in plan.rows:
-        name, what = plan.native_name(row), f"{row.backend.name} on {row.platform.name}"
+        name, what = plan.native_name(row), f"{row.name} on {row.platform.name}"
         if plan.release_of(row) == "required" and name not in present:
             yield f"missing: {name} ({what})"
         elif plan.release_of(row) == "required" and statuses[name].reason:

@@ -199,7 +199,7 @@ def _pypi(plan: Plan, index: str) -> Iterator[Finding]:
         yield Finding(f"on PyPI, the name {project.name} is somebody else's", fix)
         return
     # Those of absent rows too: the core's extras name them, so nobody else may get them.
-    names = [project.name, *sorted({project.distribution(r.backend.name) for r in plan.rows})]
+    names = [project.name, *sorted({project.distribution(r.name) for r in plan.rows})]
     if absent := [name for name in names if not _is_on(index, name)]:
         yield Finding(
             f"PyPI has no project for {len(absent)} of the {len(names)} names, and one pending "

@@ -68,7 +68,7 @@ def build(plan: Plan, row: Row, mount: Path) -> Path:
     command = [*call.command, f"--output-dir={out}"]
     if subprocess.call(command, cwd=call.folder, env=call.environment, stdout=sys.stderr):
         raise BuildError(
-            f"cibuildwheel failed on {row.backend.name}, as it says above\n"
+            f"cibuildwheel failed on {row.name}, as it says above\n"
             "  fix: correct that, or do without it: `release build --direct`"
         )
     return out / plan.native_name(row)
@@ -98,7 +98,7 @@ def invocation(plan: Plan, row: Row, mount: Path) -> Invocation:
 
 def configure(row: Row, folder: Path, container: Mapping[str, Any]) -> list[str]:
     """Write the row's settings into `folder`, and return the command to run there."""
-    repair = f"python -m llama_build release repair {row.backend.name}"
+    repair = f"python -m llama_build release repair {row.name}"
     settings = {
         "build": f"{_PYTHON}-{re.sub(r'_[0-9]+_[0-9]+_', '_', row.platform.tag)}",
         "archs": "all",

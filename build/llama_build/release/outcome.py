@@ -73,7 +73,7 @@ def _result(wheel: Path, passed: Path | None) -> tuple[str, str]:
 
 
 def _status(plan: Plan, row: Row, level: str, reason: str) -> RowStatus:
-    return RowStatus(plan.version, row.platform.name, row.backend.name, level, reason)
+    return RowStatus(plan.version, row.platform.name, row.name, level, reason)
 
 
 def _table(title: str, column: str, rows: Sequence[RowStatus]) -> str:

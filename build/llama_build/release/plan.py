@@ -10,7 +10,7 @@ from packaging.version import Version
 from llama_build.errors import BuildError, UsageError
 from llama_build.job import Job, plan_job
 from llama_build.matrix.load import Matrix, load_matrix
-from llama_build.matrix.rows import Row
+from llama_build.matrix.rows import Row, with_small_rows
 from llama_build.project import Project
 from llama_build.source.prepare import prepare_source
 
@@ -19,7 +19,7 @@ _HOSTED_RUNNERS = ("macos-", "ubuntu-", "windows-")
 
 @dataclass(frozen=True)
 class Plan:
-    """`rows` is the whole matrix, unless a step is limited to some of it.
+    """`rows` is the whole matrix with its small wheels, unless a step is limited to some of it.
 
     Rows that the user `named` are required, whatever natives.csv says. An addition puts them into
     a version that is already published.
@@ -36,12 +36,13 @@ class Plan:
 
     def only(self, platform: str | None, backends: Sequence[str] = ()) -> "Plan":
         """The rows of `platform`, or of this machine's: those named, or all."""
-        return replace(self, rows=self.matrix.select(backends, platform), named=bool(backends))
+        rows = self.matrix.select(backends, platform)
+        return replace(self, rows=rows if backends else with_small_rows(rows), named=bool(backends))
 
     def with_library_set(self) -> "Plan":
         """The same rows after their library sets."""
         wanted = [*self.rows, *map(self.matrix.library_set, self.rows)]
-        return replace(self, rows=[row for row in self.matrix.rows if row in wanted])
+        return replace(self, rows=self._in_order(wanted))
 
     def adding(self, labels: str) -> "Plan":
         """The addition of the rows PLATFORM/BACKEND that `labels` lists. With none, this plan."""
@@ -53,8 +54,11 @@ class Plan:
             if not (platform and backend):
                 raise UsageError(f"--add: {label!r} is not a row, such as linux-x86_64/cuda12")
             wanted += self.matrix.select([backend], platform)
-        rows = [row for row in self.matrix.rows if row in wanted]
-        return replace(self, rows=rows, named=True, is_addition=True)
+        return replace(self, rows=self._in_order(wanted), named=True, is_addition=True)
+
+    def _in_order(self, wanted: Sequence[Row]) -> list[Row]:
+        labels = set(map(self.label, wanted))
+        return [row for row in with_small_rows(self.matrix.rows) if self.label(row) in labels]
 
     def release_of(self, row: Row) -> str:
         """Whether the row is `required`, `optional` or `off` in this release."""
@@ -99,7 +103,7 @@ class Plan:
         return plan_job(self.matrix, row, prepare_source(self.matrix.recipes))
 
     def label(self, row: Row) -> str:
-        return f"{row.platform.name}/{row.backend.name}"
+        return f"{row.platform.name}/{row.name}"
 
     @property
     def version(self) -> str:
@@ -107,7 +111,7 @@ class Plan:
         return str(Version(self.project.version))
 
     def native_name(self, row: Row) -> str:
-        return self._wheel_name(self.project.distribution(row.backend.name), row.platform.tag)
+        return self._wheel_name(self.project.distribution(row.name), row.platform.tag)
 
     @property
     def core_name(self) -> str:
@@ -124,4 +128,4 @@ class Plan:
 
 def read_plan(project: Project) -> Plan:
     matrix = load_matrix(project)
-    return Plan(matrix, matrix.rows)
+    return Plan(matrix, with_small_rows(matrix.rows))

@@ -19,7 +19,7 @@ def reproduce(
 ) -> Iterator[Path]:
     """Yields each wheel that came out identical, then raises if any other did not."""
     row = _row(plan, backend, platform, source, given)
-    words = [row.backend.name, f"--platform={row.platform.name}"]
+    words = [row.name, f"--platform={row.platform.name}"]
     if source:
         path = Path(source).expanduser()
         words.append(f"--source={path.resolve() if path.exists() else source}")
@@ -33,7 +33,7 @@ def reproduce(
         rebuilds = [Rebuild(plan.project, scratch, each) for each in (FIRST, SECOND)[len(kept) :]]
         for rebuild in rebuilds:
             name = rebuild.surroundings.name
-            say(f"building {row.backend.name} with an empty cache, as the {name} of the two")
+            say(f"building {row.name} with an empty cache, as the {name} of the two")
             kept.append({w.name: _keep(w, out / name) for w in rebuild.run(words)})
     yield from _identical(*kept)
 

@@ -114,7 +114,7 @@ class Smoke:
             trial = ToolTrial(job, self.reference, software, machines[0], scratch)
             passes, record = [trial.run(wheel.parent)], replace(record, ran_with="tools")
         else:
-            requirement = f"{self.matrix.project.name}[{name}]=={record.version.partition('+')[0]}"
+            requirement = f"{job.project.name}[{job.row.name}]=={record.version.partition('+')[0]}"
             place = Installation(machines[0], scratch, wheel.parent, requirement)
             passes = Trial(job, self.reference, software, place).run(machines)
             record = replace(record, ran_with="loader")

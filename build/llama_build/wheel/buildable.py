@@ -27,7 +27,7 @@ def _wrong_host(job: Job) -> str | None:
     here, needed = detect_host().platform, job.settings.build_host
     if here == needed:
         return None
-    command = f"llama-build wheel {job.row.backend.name} --platform {job.row.platform.name}"
+    command = f"llama-build wheel {job.row.name} --platform {job.row.platform.name}"
     return (
         f"its toolchain runs on {needed}, and this machine is {here}\n"
         f"  fix: on a {needed} machine, run `{command}`, and install from its dist folder"
@@ -35,4 +35,4 @@ def _wrong_host(job: Job) -> str | None:
 
 
 def _about(job: Job, problem: str) -> str:
-    return f"cannot build {job.row.backend.name} for {job.row.platform.name} here: {problem}"
+    return f"cannot build {job.row.name} for {job.row.platform.name} here: {problem}"

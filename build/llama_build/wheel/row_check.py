@@ -30,6 +30,7 @@ def _unknown_to_recipes(job: Job) -> Iterator[str]:
     settings, tree, backend = job.settings, job.source.tree, job.row.backend
     common = backend.common
     droppable = {*common.targets, *common.bundled, *common.settings.licenses}
+    droppable |= set(common.architectures.supported if common.architectures else ())
     for name in set(backend.own_to(job.row.platform).without) - droppable:
         yield _lacks('"without" finds no target, bundled module or licence', name, droppable)
     if len(job.variants) > 1 and not settings.is_on("GGML_CPU_ALL_VARIANTS"):

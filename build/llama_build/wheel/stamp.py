@@ -52,6 +52,7 @@ def manifest_of(job: Job, folder: Path | None = None) -> Manifest:
         glibc=platform.glibc,
         isolated=_is_isolated(job),
         architectures=job.architectures,
+        small=job.row.small_label,
     )
 
 

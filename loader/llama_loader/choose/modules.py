@@ -7,6 +7,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from llama_loader.dataclass import Dataclass, replace
+from llama_loader.find.fixes import install_command
 from llama_loader.find.inventory import Defect, Device, Inventory, LibrarySet, Module, ProbeResult
 from llama_loader.formats.backend_info import BackendInfo
 
@@ -41,6 +42,16 @@ def is_named(inventory: Inventory, module: Module) -> bool:
 
 def obstacle(inventory: Inventory, library_set: LibrarySet, module: Module) -> Defect | None:
     """Why a module cannot be used, as far as that is known without running it."""
+    defect = _own_obstacle(inventory, library_set, module)
+    if defect and defect.status not in BY_CHOICE and module.is_small:
+        # Beside a wheel of the backend that serves, there is nothing to warn of.
+        for other in inventory.modules:
+            if other.name == module.name and not _own_obstacle(inventory, library_set, other):
+                return Defect("filtered", f"{other.wheel} serves instead: {defect.reason}")
+    return defect
+
+
+def _own_obstacle(inventory: Inventory, library_set: LibrarySet, module: Module) -> Defect | None:
     wanted = inventory.settings.backends
     if wanted is not None and module.name not in wanted:
         return Defect("filtered", "it is not among the requested backends")
@@ -56,6 +67,25 @@ def obstacle(inventory: Inventory, library_set: LibrarySet, module: Module) -> D
         if value is not None and hides_all(value):
             status = "no-device" if is_named(inventory, module) else "filtered"
             return Defect(status, f"{name}={value!r} hides every device", f"unset {name}")
+    return _unserved_gpu(inventory, module)
+
+
+def _unserved_gpu(inventory: Inventory, module: Module) -> Defect | None:
+    """A small wheel serves a GPU only with the code that the whole wheel would choose for it."""
+    if not (module.manifest and module.is_small):
+        return None
+    held, settings = module.manifest.architectures, inventory.settings
+    whole = inventory.catalog.architectures(module.name, inventory.host.platform) or held
+    for gpu in inventory.gpus:
+        if (
+            gpu.listed_by == module.info.listed_by
+            and gpu.runs
+            and gpu.code_among(whole) not in held
+        ):
+            reason = f"the small wheel {module.wheel} is not for {gpu.name} ({gpu.architecture})"
+            fix = install_command(inventory.catalog, settings)
+            fix += f" --dir {settings.directory}" if settings.directory else ""
+            return Defect("no-device", reason, fix)
     return None
 
 
@@ -73,7 +103,7 @@ def module_mismatch(inventory: Inventory, library_set: LibrarySet, module: Modul
         f"it is from another build: its build_id is {ours.build_id[:12]} "
         f"(version {ours.version}), and the library set has {other}"
     )
-    return Defect("mismatch", reason, inventory.reinstall_fix(module.name))
+    return Defect("mismatch", reason, inventory.reinstall_fix(module.wheel))
 
 
 def decide_modules(

@@ -46,6 +46,15 @@ class Plan(Dataclass):
             raise NativesError(self.error)
         return self.library_set, self.variant
 
+    def small_modules(self) -> list[Module]:
+        """Those that are still in the running, and whose use depends on which GPUs there are."""
+        return [
+            module
+            for module in self.inventory.modules
+            if module.is_small and self.library_set
+            if not obstacle(self.inventory, self.library_set, module)
+        ]
+
     def to_probe(self) -> list[Module]:
         """The modules to probe, side by side. Fallbacks are included, so that none has to wait."""
         if not (self.library_set and self.variant and self.inventory.settings.probe):

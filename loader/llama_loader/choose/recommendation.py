@@ -71,6 +71,19 @@ def recommend(machine: Machine, catalog: Catalog, failed: Mapping[str, str]) -> 
     return Recommendation({**reasons, "cpu": cpu}, {n: skipped[n] for n in modules if n in skipped})
 
 
+def small_wheel(machine: Machine, catalog: Catalog, backend: str) -> str:
+    """The name of the backend's small wheel that serves every GPU of the machine, or ""."""
+    platform = machine.host.platform
+    info, whole = catalog.backend_info(backend, platform), catalog.architectures(backend, platform)
+    needed = {gpu.code_among(whole) for gpu in listed_gpus(machine.gpus, info)}
+    # The driver tells nothing of a hidden GPU, so the bus has to show that all are alike.
+    models = {gpu.device for gpu in machine.bus if gpu.vendor in info.pci_vendors}
+    may_hide = any(name in machine.environ for name in info.visibility_variables)
+    if len(needed) != 1 or (may_hide and len(models) != 1):
+        return ""
+    return catalog.small_wheels(backend, platform).get(needed.pop(), "")
+
+
 def listed_gpus(gpus: Sequence[Gpu], info: BackendInfo) -> list[Gpu]:
     """Those of `gpus` that the backend's own driver lists, and that are of its vendor."""
     return [

@@ -27,8 +27,10 @@ def install_fix(catalog: Catalog, settings: Settings, platform: str) -> str:
 
 
 def reinstall_fix(catalog: Catalog, settings: Settings, backend: str) -> str:
-    """How to get good natives in place of damaged or ill-fitting ones."""
-    if backend in catalog.backends:
+    """How to get good natives in place of damaged or ill-fitting ones, or of a small wheel."""
+    if catalog.backend_in(backend) != backend:
+        fix = f"{install_command(catalog, settings)}, or {pip_command(catalog, backend, True)}"
+    elif backend in catalog.backends:
         # A backend with no row of its own is part of the library set.
         name = backend if any(row["backend"] == backend for row in catalog.rows) else "cpu"
         fix = f"{install_command(catalog, settings, name)}, or {pip_command(catalog, name, True)}"

@@ -13,6 +13,7 @@ from llama_loader.formats.catalog import Catalog
 from llama_loader.formats.manifest import Manifest
 from llama_loader.messages import explain
 from llama_loader.settings import Settings
+from llama_loader.system.gpus import Gpu
 from llama_loader.system.host import Host
 
 # enum ggml_backend_dev_type
@@ -99,6 +100,15 @@ class Module(Dataclass):
     group: Path | None = None
 
     @property
+    def is_small(self) -> bool:
+        """Whether it is from a small wheel, which has code for one GPU architecture."""
+        return bool(self.manifest and self.manifest.small)
+
+    @property
+    def wheel(self) -> str:
+        return self.manifest.wheel if self.manifest and self.is_small else self.name
+
+    @property
     def opened_first(self) -> tuple[Path, ...]:
         return (self.group,) if self.group else self.vendor
 
@@ -127,7 +137,8 @@ class Inventory(Dataclass):
     """The natives that were found, with the machine and the settings.
 
     A plan depends only on this and the probe results. `failure` is the error if no library set was
-    found. `tuned` is the CPU variant that `llama tune` chose.
+    found. `tuned` is the CPU variant that `llama tune` chose. `gpus` are what the drivers list,
+    which is asked only for a small wheel.
     """
 
     settings: Settings
@@ -139,6 +150,7 @@ class Inventory(Dataclass):
     failure: str = ""
     file_states: dict[Path, FileState] = EMPTY
     tuned: str = ""
+    gpus: tuple[Gpu, ...] = ()
 
     def reinstall_fix(self, backend: str) -> str:
         return reinstall_fix(self.catalog, self.settings, backend)

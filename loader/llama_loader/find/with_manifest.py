@@ -55,6 +55,7 @@ def examine_folder(
             defect = Defect("damaged", str(error), reinstall_fix(catalog, settings, name))
         if name == "cpu":
             return [LibrarySet(folder, defect=defect)]
+        name = catalog.backend_in(name)
         info, optin = (
             catalog.backend_info(name, host.platform),
             catalog.is_optin(name, host.platform),
@@ -68,7 +69,7 @@ class _Folder:
         self, path: Path, manifest: Manifest, host: Host, catalog: Catalog, settings: Settings
     ) -> None:
         self._path, self._manifest, self._host, self._catalog = path, manifest, host, catalog
-        name = manifest.name if manifest.kind == "module" else "cpu"
+        name = manifest.wheel if manifest.kind == "module" else "cpu"
         self._fix = reinstall_fix(catalog, settings, name)
         self._mismatch = platform_defect(manifest.platform, manifest.glibc, host)
         self._damage = damaged_files(path, manifest)

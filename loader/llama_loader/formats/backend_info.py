@@ -33,6 +33,7 @@ class BackendInfo(Dataclass):
     priority: int = 0
     portable: bool = False
     deviceless: bool = False
+    unopened: tuple[str, ...] = ()
     dependencies: tuple[Dependency, ...] = ()
     vendor_names: tuple[str, ...] = ()
     pci_vendors: tuple[str, ...] = ()
@@ -59,6 +60,7 @@ def read_backend_info(name: str, data: dict[str, Any]) -> BackendInfo:
         priority=field(data, "priority", int, 0),
         portable=field(data, "portable", bool, False),
         deviceless=field(data, "deviceless", bool, False),
+        unopened=texts(data, "unopened"),
         dependencies=tuple(
             Dependency(
                 library=inside(field(item, "library", str)),

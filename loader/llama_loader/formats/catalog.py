@@ -52,6 +52,15 @@ class Catalog(Dataclass):
         """The GPU architectures that a release has code for. Empty if it does not matter."""
         return list((self.row(platform, backend) or {}).get("architectures", ()))
 
+    def small_wheels(self, backend: str, platform: str) -> dict[str, str]:
+        """The name of the backend's small wheel for each architecture that has one."""
+        return dict((self.row(platform, backend) or {}).get("small", {}))
+
+    def backend_in(self, wheel: str) -> str:
+        """The backend of a wheel's name: cuda13, for cuda13-sm90 as for cuda13."""
+        rows = (row for row in self.rows if wheel in row.get("small", {}).values())
+        return str(next((row["backend"] for row in rows), wheel))
+
     def glibc(self, platform: str) -> str:
         """The oldest glibc on which the platform's wheels run, or ""."""
         return str(self.platforms.get(platform, {}).get("glibc", ""))

@@ -60,6 +60,13 @@ class Manifest(Dataclass):
     isolated: bool = False
     architectures: tuple[str, ...] = ()
     recipe_id: str = ""
+    # The label of a small wheel, such as sm90.
+    small: str = ""
+
+    @property
+    def wheel(self) -> str:
+        """What its wheel and its folder are named after, such as cuda13 or cuda13-sm90."""
+        return f"{self.name}-{self.small}" if self.small else self.name
 
     def to_json(self) -> str:
         optional = {
@@ -68,6 +75,7 @@ class Manifest(Dataclass):
             "glibc": self.glibc,
             "isolated": self.isolated,
             "architectures": self.architectures,
+            "small": self.small,
             # A list, since their order matters and tools may sort an object's keys.
             "variants": tuple({"name": n, "needs": needs} for n, needs in self.variants.items()),
             "loader": self.loader,
@@ -172,6 +180,8 @@ def _manifest(document: dict[str, Any]) -> Manifest:
         raise FieldError(f'"name" must be a backend name, not {name[:80]!r}')
     if kind not in ("library", "module"):
         raise FieldError(f'"kind" must be "library" or "module", not {kind[:80]!r}')
+    if (small := field(document, "small", str, "")) and not is_backend_name(small):
+        raise FieldError(f'"small" must be a label such as sm90, not {small[:80]!r}')
     upstream = field(document, "upstream", dict)
     loader = field(document, "loader", dict, {})
     read_backend_info(name, loader)
@@ -199,6 +209,7 @@ def _manifest(document: dict[str, Any]) -> Manifest:
         isolated=field(document, "isolated", bool, False),
         architectures=texts(document, "architectures"),
         recipe_id=field(document, "recipe_id", str, ""),
+        small=small,
     )
 
 

@@ -117,7 +117,9 @@ def _manifests(inventory: Inventory) -> dict[Path, Manifest]:
 def _corrupt_files(inventory: Inventory) -> Iterator[str]:
     for folder, manifest in _manifests(inventory).items():
         for name, problem in corrupt_files(folder, manifest):
-            yield explain(f"{folder / name} {problem}.", fix=inventory.reinstall_fix(manifest.name))
+            yield explain(
+                f"{folder / name} {problem}.", fix=inventory.reinstall_fix(manifest.wheel)
+            )
 
 
 def _tool_problems(plan: Plan) -> Iterator[str]:

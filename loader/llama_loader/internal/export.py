@@ -58,14 +58,14 @@ class Export:
             manifest = module.manifest
             defect = module_mismatch(inventory, library_set, module) if manifest else module.defect
             if defect:
-                self.left_out.append((module.name, defect.reason))
-            elif manifest and manifest.kind == "module" and module.name not in self._modules:
-                self._modules[module.name] = module
+                self.left_out.append((module.wheel, defect.reason))
+            elif manifest and manifest.kind == "module" and module.wheel not in self._modules:
+                self._modules[module.wheel] = module
                 self._folders[module.path.parent] = manifest
 
     @property
     def backends(self) -> list[str]:
-        return [manifest.name for manifest in self._folders.values()]
+        return [manifest.wheel for manifest in self._folders.values()]
 
     @property
     def backends_with_vendor_wheels(self) -> list[str]:
@@ -78,7 +78,7 @@ class Export:
     def copy_to(self, folder: Path, vendor: bool) -> None:
         """Copy and verify every file. With `vendor`, also copy the vendors' runtimes."""
         for source, manifest in self._folders.items():
-            _copy_folder(self._inventory, source, manifest, folder / folder_name(manifest.name))
+            _copy_folder(self._inventory, source, manifest, folder / folder_name(manifest.wheel))
         for module in self._modules.values() if vendor else ():
             _copy_vendor_runtime(module, folder)
 
@@ -91,7 +91,7 @@ def _copy_folder(inventory: Inventory, source: Path, manifest: Manifest, folder:
             or record_of(_copy(source / name, folder / name)) != record
         ):
             headline = f"{source / name} is missing or damaged, so nothing was exported."
-            raise NativesError(explain(headline, fix=inventory.reinstall_fix(manifest.name)))
+            raise NativesError(explain(headline, fix=inventory.reinstall_fix(manifest.wheel)))
         if name in programs:
             (folder / name).chmod(0o755)
     if read_manifest(_copy(source / FILE_NAME, folder / FILE_NAME)) != manifest:

@@ -75,14 +75,14 @@ class Installed:
             raise NativesError(explain(headline, fix=fix or f"choose from: {', '.join(valid)}"))
 
     def backends(self) -> dict[str, bool]:
-        """For each backend that is there: whether it is whole and of the core's version."""
+        """For each wheel that is there: whether it is sound and of the core's version."""
         folders: dict[str, Path] = {}
         for folder in (each for root in self._roots for each in natives_folders(root)):
             folders.setdefault(backend_of(folder.name), folder)
         return {
             name: not self.flaw(name, folder.parent, folders.get("cpu"))
             for name, folder in folders.items()
-            if catalog().row(self._host.platform, name)
+            if catalog().row(self._host.platform, catalog().backend_in(name))
         }
 
     def flaw(self, backend: str, root: Path, library_set: Path | None = None) -> str:
@@ -101,12 +101,13 @@ class Installed:
             return defect.reason
         return next((f"{name} {problem}" for name, problem in corrupt_files(folder, manifest)), "")
 
-    def try_backend(self, backend: str, new: Sequence[Path], cache: Path | None) -> Trial:
-        """Probe `backend` afresh, with the folders `new` in front of the natives that are there.
+    def try_backend(self, wheel: str, new: Sequence[Path], cache: Path | None) -> Trial:
+        """Probe that wheel afresh, with the folders `new` in front of the natives that are there.
 
         The result is cached in `cache`, or without one, in the usual place.
         """
-        plan = self._plan([*new, *self._roots], frozenset({backend} - {"cpu"}), cache, afresh=True)
+        backend = catalog().backend_in(wheel)
+        plan = self._plan([*new, *self._roots], wheel, cache)
         for decision in plan.decisions:
             if decision.module.name == backend and (defect := decision.defect):
                 result = decision.probe_result
@@ -119,7 +120,7 @@ class Installed:
     def describe(self) -> str:
         """A sentence that says what will run the models. Raises NativesError if nothing will."""
         settings = self.settings
-        plan = self._plan(self._roots, None, None, afresh=False)
+        plan = self._plan(self._roots)
         _, variant = plan.chosen()
         devices = [f"{d.description} ({d.backend})" for each in plan.loaded for d in each.devices]
         unprobed = [
@@ -136,14 +137,17 @@ class Installed:
             return f"Once LLAMA_NATIVES_BACKENDS is unset, models will run on {where}."
         return f"Models will run on {where}."
 
-    def _plan(
-        self, roots: list[Path], backends: frozenset[str] | None, cache: Path | None, afresh: bool
-    ) -> Plan:
+    def _plan(self, roots: list[Path], tried: str = "", cache: Path | None = None) -> Plan:
+        """For all that is there, or with a fresh probe, for the wheel `tried` alone."""
+        backend = catalog().backend_in(tried)
+        backends = frozenset({backend} - {"cpu"}) if tried else None
         cache = cache or self.settings.cache
         settings = replace(
             self.settings, directory=None, backends=backends, require=None, cache=cache
         )
         inventory = find_natives(settings, every_variant=False, roots=roots)
-        # A module that is being replaced must not stand in for its replacement.
-        first = {module.name: module for module in reversed(inventory.modules)}
-        return plan_with_probes(replace(inventory, modules=tuple(first.values())), afresh)
+        # A module that is being replaced must not stand in for its replacement, nor one wheel of a
+        # backend for another.
+        first = {module.wheel: module for module in reversed(inventory.modules)}
+        modules = (m for m in first.values() if m.name != backend or m.wheel == tried)
+        return plan_with_probes(replace(inventory, modules=tuple(modules)), afresh=bool(tried))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
+from collections.abc import Sequence
 
 from llama_loader.dataclass import Dataclass
 
@@ -32,7 +33,7 @@ class Gpu(Dataclass):
     """A GPU as the driver `listed_by` shows it: "cuda", "kfd" or "vulkan".
 
     `kind` is gpu, igpu or software. `runs` are the architectures whose code it can run, as recipes
-    spell them. What the driver does not tell is empty.
+    spell them, with the best last. What the driver does not tell is empty.
     """
 
     name: str
@@ -43,6 +44,15 @@ class Gpu(Dataclass):
     driver: str = ""
     architecture: str = ""
     runs: tuple[str, ...] = ()
+
+    def code_among(self, compiled: Sequence[str]) -> str:
+        """The architecture whose machine code it takes from a module that has those `compiled`.
+
+        Empty if there is none, as when NVIDIA's driver has to compile an earlier generation's PTX.
+        """
+        best = next((name for name in reversed(self.runs) if name in compiled), "")
+        is_earlier = best and self.listed_by == "cuda" and best[:-1] != self.runs[-1][:-1]
+        return "" if is_earlier else best
 
 
 def cuda_architectures(major: int, minor: int) -> tuple[str, ...]:

@@ -55,15 +55,28 @@ def test_host_only_keeps_the_baseline_and_the_best_variant(monkeypatch):
     assert narrowed.cmake["GGML_CPU_VARIANTS"] == "x64;sandybridge"
 
 
-def test_cuda_has_real_code_for_each_architecture_and_ptx_of_90_and_the_newest():
+def test_cuda_has_real_code_for_each_architecture_and_ptx_of_90_alone():
     release = job(ROWS["cuda13"])
     assert release.version == "1.0.0"
     assert release.cmake["CMAKE_CUDA_ARCHITECTURES"] == (
-        "75-real;80-real;86-real;89-real;90;100-real;110-real;120-real;121"
+        "75-real;80-real;86-real;89-real;90;100-real;120-real"
     )
     narrowed = job(ROWS["cuda13"], architectures=("90", "86"))
     assert narrowed.version == "1.0.0+sm86.sm90"
     assert narrowed.cmake["CMAKE_CUDA_ARCHITECTURES"] == "86-real;90"
+    assert job(ROWS["cuda13"], architectures=("86",)).cmake["CMAKE_CUDA_ARCHITECTURES"] == "86"
+    (arm,) = MATRIX.select(["cuda13"], "linux-aarch64")
+    assert job(arm).cmake["CMAKE_CUDA_ARCHITECTURES"].endswith(";110-real;120-real;121-real")
+
+
+def test_a_small_wheel_is_its_row_with_one_architectures_real_code():
+    small, whole = job(*MATRIX.select(["cuda13-sm90"], "linux-x86_64")), job(ROWS["cuda13"])
+    assert (small.distribution, small.version) == ("llama-natives-cuda13-sm90", "1.0.0")
+    assert {key: value for key, value in small.cmake.items() if value != whole.cmake[key]} == {
+        "CMAKE_CUDA_ARCHITECTURES": "90-real",
+        "NATIVES_FOLDER": "llama_natives_cuda13_sm90",
+    }
+    assert (small.requirements, small.recipe_id) == (whole.requirements, whole.recipe_id)
 
 
 def test_a_module_requires_the_library_set_and_the_vendors_wheels():
@@ -116,6 +129,8 @@ def test_a_wheel_that_pip_would_prefer_is_pointed_out(tmp_path):
         ("cuda", "Did you mean cuda1"),
         ("cpu --platform linux-x64", "Did you mean linux-x86_64"),
         ("cuda13 --architectures 91", "cuda13 has no architecture '91'"),
+        ("cuda13-sm90 --architectures 86", "cuda13-sm90 has no architecture '86'"),
+        ("cuda13-sm121 --platform linux-x86_64", "has no cuda13-sm121 row"),
         ("cpu --architectures 90", "none of these backends"),
         ("cpu --host-only --platform linux-s390x", "--host-only builds for this machine"),
         ("cpu --local-version a+b", "must be letters and digits"),

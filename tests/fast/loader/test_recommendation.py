@@ -6,7 +6,7 @@ CUDA Toolkit's release notes.
 
 import pytest
 
-from llama_loader.choose.recommendation import Machine, recommend
+from llama_loader.choose.recommendation import Machine, recommend, small_wheel
 from llama_loader.formats.backend_info import Dependency
 from llama_loader.formats.catalog import catalog
 from llama_loader.system.gpus import Gpu, PciGpu, cuda_architectures, kfd_gpus
@@ -210,6 +210,34 @@ def test_a_described_machine(machine, modules, reason):
     assert words in reasons[name]
     assert reasons.keys() == {"cpu", *catalog().modules(machine.host.platform)}
     assert all(reasons.values())
+
+
+H100, FIRST = nvidia("H100", "9.0", 580), {"CUDA_VISIBLE_DEVICES": "0"}
+T4_ON_BUS = (PciGpu("0000:02:00.0", "10de", "1eb8"),)
+
+
+@pytest.mark.parametrize(
+    ("machine", "backend", "wheel"),
+    [
+        (machine(H100 + RADEON), "cuda13", "cuda13-sm90"),
+        (machine(RTX_4090), "cuda13", "cuda13-sm89"),
+        (machine(RTX_4090 + nvidia("A100", "8.0", 580)), "cuda13", ""),
+        (machine(RTX_4090 + nvidia("Future", "12.5", 580)), "cuda13", ""),
+        (
+            machine(nvidia("B200", "10.0", 580) + nvidia("B300", "10.3", 580)),
+            "cuda13",
+            "cuda13-sm100",
+        ),
+        (machine(nvidia("GTX 980", "5.2", 535), WINDOWS), "cuda12", "cuda12-sm50"),
+        (machine(nvidia("GB10", "12.1", 580), ARM), "cuda13", "cuda13-sm121"),
+        (machine(H100, environ=FIRST, bus=H100_ON_BUS * 8), "cuda13", "cuda13-sm90"),
+        (machine(H100, environ=FIRST, bus=H100_ON_BUS + T4_ON_BUS), "cuda13", ""),
+        (machine(H100, WINDOWS, environ=FIRST), "cuda13", ""),
+        (machine(RADEON), "rocm", ""),
+    ],
+)
+def test_a_small_wheel_must_serve_every_gpu(machine, backend, wheel):
+    assert small_wheel(machine, catalog(), backend) == wheel
 
 
 def test_a_backend_that_failed_gives_way_to_the_next():

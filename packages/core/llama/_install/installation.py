@@ -101,7 +101,7 @@ class Installation:
         failed = {
             name: f"it failed here before ({why}); name it to try again"
             for name, why in adviser.remembered_failures().items()
-            if not (named or self._is_current.get(name))
+            if not (named or any(map(self._is_current.get, (name, adviser.small_wheel(name)))))
         }
         while True:
             if named:
@@ -109,9 +109,10 @@ class Installation:
                 self._announce(chosen, failed)
             else:
                 advice = adviser.recommend(failed)
-                self._announce(advice.chosen, advice.skipped)
+                self._announce(advice.chosen, advice.skipped | failed)
             before = len(failed)
-            wheels = self._wheels_to_fetch(failed)
+            picks = [self._pick(name, adviser, failed) for name in reversed(self._chosen)]
+            wheels = self._wheels_to_fetch(picks, failed)
             if len(failed) > before:
                 continue
             if stage is None:
@@ -122,8 +123,8 @@ class Installation:
             for wheel in new:
                 stage.add(wheel, self._source)
             errors = []
-            for name in reversed(self._chosen):
-                trial = self._installed.try_backend(name, *stage.place_for_trials(wheels))
+            for name, pick in zip(reversed(self._chosen), picks, strict=True):
+                trial = self._installed.try_backend(pick, *stage.place_for_trials(wheels))
                 if name == "cpu" and trial.failure:
                     raise NativesError(trial.failure)
                 if trial.is_lasting or (not trial.failure and self._installed.settings.probe):
@@ -145,14 +146,20 @@ class Installation:
             self._say(f"Choosing {name}: {chosen[name]}")
         self._chosen, self._skipped = chosen, dict(skipped)
 
-    def _wheels_to_fetch(self, unavailable: dict[str, str]) -> list[Wheel]:
-        """For what is chosen, and for what is installed but outdated or damaged.
+    def _pick(self, backend: str, adviser: Adviser, unavailable: dict[str, str]) -> str:
+        """The name of the backend's wheel to have: a small one, if it is for this machine alone."""
+        is_for_any = self._installed.named or not self._installed.settings.probe
+        small = "" if is_for_any or backend in self._is_current else adviser.small_wheel(backend)
+        return small if small and small not in unavailable else backend
 
-        A backend that cannot be had is entered in `unavailable`, unless it is indispensable.
+    def _wheels_to_fetch(self, picks: list[str], unavailable: dict[str, str]) -> list[Wheel]:
+        """For the `picks`, and for what is installed but outdated or damaged.
+
+        A wheel that cannot be had is entered in `unavailable`, unless it is indispensable.
         """
         outdated = [name for name, is_current in self._is_current.items() if not is_current]
         wheels: list[Wheel] = []
-        for name in dict.fromkeys([*reversed(self._chosen), *outdated]):
+        for name in dict.fromkeys([*picks, *outdated]):
             try:
                 wheels += self._wheels_of(name)
             except UnavailableError as error:
@@ -163,13 +170,14 @@ class Installation:
                 unavailable[name] = str(error)
         return list(dict.fromkeys(wheels))
 
-    def _wheels_of(self, backend: str) -> list[Wheel]:
-        destination, is_current = self._destination, self._is_current.get(backend)
+    def _wheels_of(self, name: str) -> list[Wheel]:
+        destination, is_current = self._destination, self._is_current.get(name)
+        backend = catalog().backend_in(name)
         known = catalog().backend_info(backend, detect_host().platform).dependencies
         needs = [Requirement(each.requirement) for each in known if each.requirement]
         if is_current and all(fits(need, destination.installed(need.name)) for need in needs):
             return []
-        native = self._source.native(backend)
+        native = self._source.native(name)
         vendors = list(self._source.dependencies(native, destination.installed))
         if isinstance(destination, Environment):
             for wheel in vendors:

@@ -80,12 +80,17 @@ class Source:
     def dependencies(
         self, native: Wheel, installed: Callable[[str], Distribution | None]
     ) -> Iterator[Wheel]:
-        """The vendors' wheels that `native` needs, but for those that are installed and fit."""
+        """The vendors' wheels that `native` needs, but for those that are installed and fit.
+
+        What a vendor's wheel requires and the module never opens is left out.
+        """
+        backend = catalog().backend_in(native.name.removeprefix(NATIVES))
+        unopened = catalog().backend_info(backend, detect_host().platform).unopened
+        left_out = set(map(canonicalize_name, (catalog().prefix, f"{NATIVES}cpu", *unopened)))
         todo, seen = applicable(native.requires), set()
         for need in todo:
             name = canonicalize_name(need.name)
-            is_ours = name in (canonicalize_name(catalog().prefix), f"{NATIVES}cpu")
-            if is_ours or (step := (name, *sorted(need.extras))) in seen:
+            if name in left_out or (step := (name, *sorted(need.extras))) in seen:
                 continue
             seen.add(step)
             if (present := installed(name)) and fits(need, present):

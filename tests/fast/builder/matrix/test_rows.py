@@ -14,6 +14,7 @@ from llama_build.errors import BuildError
 from llama_build.job import plan_job
 from llama_build.matrix.load import load_matrix
 from llama_build.matrix.requirements import extras, vendor_requirements
+from llama_build.matrix.rows import with_small_rows
 from llama_build.project import Project
 from llama_build.source.prepare import prepare_source
 from llama_build.wheel.buildable import require_buildable, why_not_buildable
@@ -50,8 +51,9 @@ def required_on(platform, requirements):
 
 @pytest.mark.parametrize("platform", MACHINES)
 def test_an_extra_brings_its_module_exactly_where_there_is_one(platform):
+    wheels = {row.name for row in with_small_rows(MATRIX) if row.platform.name == platform}
     for name, requirements in extras(Project(CHECKOUT), MATRIX).items():
-        module = {f"llama-natives-{name}==1.0.0"} if (platform, name) in jobs() else set()
+        module = {f"llama-natives-{name}==1.0.0"} if name in wheels else set()
         assert required_on(platform, requirements) == {"llama-natives-cpu==1.0.0", *module}
 
 

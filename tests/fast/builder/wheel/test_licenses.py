@@ -46,7 +46,7 @@ def row_of(label, plan=PLAN):
 def test_every_row_names_a_known_licence_for_all_that_it_holds(tmp_path):
     # These come whole in the components' own notices, or as one choice of several.
     in_notices = {"MIT", "MIT-0", "BSD-2-Clause", "GCC-exception-3.1", "ZPL-2.1"}
-    for row in PLAN.rows:
+    for row in PLAN.matrix.rows:
         metadata = stamped(folder := tmp_path / PLAN.label(row), row)
         named = set(re.findall(r"[\w.-]+", metadata.license_expression)) - {"AND", "OR", "WITH"}
         assert {f"{name}.txt" for name in named - in_notices} <= set(metadata.license_files), row
