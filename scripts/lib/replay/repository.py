@@ -21,6 +21,7 @@ _TOY_RECIPE = """\
 summary = "A module that finds no device"
 kind = "module"
 targets = ["ggml-toy"]
+foreign_options = ["TOY_ARCHITECTURES"]
 
 [sdks.toy]
 variable = "TOY_SDK"
@@ -30,9 +31,19 @@ fix = "set TOY_SDK"
 [loader]
 dependencies = [{ library = "libtoy.so", folders = ["toy_runtime"], requirement = "toy-runtime" }]
 """
+# The build of the small wheel for "bad" always fails.
+_TOY_ARCHITECTURES = """
+[architectures]
+option = "TOY_ARCHITECTURES"
+supported = ["good", "bad"]
+small_wheels = true
+"""
 _UPSTREAM = 'add_subdirectory("${NATIVES_SOURCE}" upstream EXCLUDE_FROM_ALL)'
 _TOY_OR_UPSTREAM = f"""\
 if(NATIVES_KIND STREQUAL "module")
+  if("${{TOY_ARCHITECTURES}}" STREQUAL "bad")
+    message(FATAL_ERROR "The toy cannot be built for this architecture alone")
+  endif()
   file(WRITE "${{CMAKE_BINARY_DIR}}/toy.c" [[
     #include <stdlib.h>
     void * ggml_backend_init(void) {{ if (getenv("TOY_ABORTS")) abort(); return NULL; }}
@@ -73,6 +84,11 @@ def tag(version: str, toy: str = "optional") -> str:
     git("commit", "--quiet", f"--message=Release {version}")
     git("tag", "--force", f"v{version}")
     return f"v{version}"
+
+
+def add_small_wheels() -> None:
+    """From the next tag on, the toy has two architectures, each with a small wheel."""
+    state("repository/recipes/backends/toy.toml").write_text(_TOY_RECIPE + _TOY_ARCHITECTURES)
 
 
 def change_workflows() -> None:

@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 from lib.replay import github
 from lib.replay.act import GITHUB, PAGES, PUBLIC_INDEX, release_run, user_environment
 from lib.replay.hosted import REPOSITORY, assets, state
-from lib.replay.repository import change_workflows, tag
+from lib.replay.repository import add_small_wheels, change_workflows, tag
 from llama_build.project import find_project
 from llama_build.smoke.reference import TOKENS, Reference
 from llama_loader.internal import record_of
@@ -92,14 +92,18 @@ def main() -> None:
     expect("no job fails", "Job failed" not in log and "Wait until the index" in log)
     expect("nothing is written", (published(), github.writes()) == (before, writes))
 
-    print("5. v1.2.0, in which every row works", flush=True)
+    print("5. v1.2.0, in which every row works, and one of two small wheels", flush=True)
     before = published()
-    release_run(tag("1.2.0")).attempt(with_sdk)
+    add_small_wheels()
+    release_run(tag("1.2.0", toy="required")).attempt(with_sdk)
     everything = {"1.0.0 cpu", "1.0.0 toy", "1.1.0 cpu", "1.2.0 cpu", "1.2.0 toy"}
+    everything.add("1.2.0 toy-good")
     expect("the index has it, and remembers the addition", offered() == everything)
     expect("no published or pinned file has changed", before.items() <= published().items())
     expect("pip installs the added row and generates", installs("pip", "toy", "1.0.0"))
     expect("uv installs the newest and generates", installs("uv", "toy", "1.2.0"))
+    expect("pip installs the small wheel and generates", installs("pip", "toy-good", "1.2.0"))
+    expect("the notes explain the other", "| toy-bad | its build failed" in notes("v1.2.0"))
     ours = {path.name for path in state("served").rglob(f"{NAME}*.whl")}
     archives = {path.name for path in state("served").rglob("*-source.tar.gz")}
     expect(
@@ -159,7 +163,7 @@ def published() -> dict[Path, str]:
 def offered() -> set[str]:
     """The version and backend of each requirements file."""
     files = state("served/pages/requirements").glob("*/*.txt")
-    return {f"{path.parent.name} {path.stem.rpartition('-')[2]}" for path in files}
+    return {f"{path.parent.name} {path.stem.removeprefix('linux-x86_64-')}" for path in files}
 
 
 def installs(installer: str, extra: str, version: str) -> bool:
