@@ -100,6 +100,12 @@ static enum ggml_status compute(ggml_backend_t backend, struct ggml_cgraph * gra
     if (does("abort")) GGML_ABORT("error: no kernel image is available");
     if (does("abort-for-memory")) GGML_ABORT("error: out of memory");
     if (does("exit")) exit(0);
+    if (access(STATE "/full", F_OK) == 0) {  // as ggml_cuda_error does when a pool cannot grow
+        void ggml_log_internal(enum ggml_log_level level, const char * format, ...);
+        ggml_log_internal(GGML_LOG_LEVEL_ERROR, "CUDA error: out of memory\n");
+        backend->iface.graph_compute = NULL;  // it cannot be used again
+        GGML_ABORT("CUDA error");
+    }
 #ifdef _WIN32
     if (does("fault")) *(volatile int *) NULL = 0;
 #else

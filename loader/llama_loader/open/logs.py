@@ -27,6 +27,7 @@ class _ThreadState(threading.local):
     level = _INFO
     unfinished = b""
     errors: list[str] | None = None
+    is_logged = True
 
 
 _state = _ThreadState()
@@ -48,7 +49,7 @@ def _emit(line: bytes) -> None:
         if _state.errors is not None and _state.level >= _ERROR:
             _state.errors.append(text)
         # Nobody listens before `logging` is imported, and importing it is slow.
-        if "logging" in sys.modules:
+        if _state.is_logged and "logging" in sys.modules:
             _logger().log(_state.level, "%s", text)
 
 
@@ -75,12 +76,16 @@ def route(setter_address: int) -> None:
 
 
 @contextmanager
-def capture_errors() -> Iterator[list[str]]:
-    """Collect the errors that the natives log on this thread: a failed call's only reason."""
-    outer, errors = _state.errors, list[str]()
-    _state.errors = errors
+def capture_errors(*, is_logged: bool = True) -> Iterator[list[str]]:
+    """Collect the errors that the natives log on this thread: a failed call's only reason.
+
+    Unless `is_logged`, none of this thread's lines goes to `logging` meanwhile.
+    """
+    outer, errors = (_state.errors, _state.is_logged), list[str]()
+    _state.errors, _state.is_logged = errors, is_logged
     try:
         yield errors
     finally:
         _emit(_state.unfinished)
-        _state.unfinished, _state.errors = b"", outer
+        _state.unfinished = b""
+        _state.errors, _state.is_logged = outer

@@ -35,6 +35,14 @@ class Function:
     def __repr__(self) -> str:
         return f"<C function {self.__name__}>"
 
+    def exists(self) -> bool:
+        """Whether the natives have it."""
+        natives = llama_loader.current()
+        try:
+            return bool(natives.symbol(self.__name__))
+        except llama_loader.NativesError:
+            return False
+
     @property
     def _as_parameter_(self) -> Any:
         """The function pointer. ctypes reads this, so one function can be another's callback."""

@@ -5,14 +5,16 @@ from __future__ import annotations
 import array
 import functools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from llama import capi
-from llama._errors import ModelError
+from llama._errors import ModelError, native_failure
 from llama._model.check import arguments
 from llama._model.compute import parallel as together
 from llama._model.compute import scores
-from llama._model.compute.contexts import Decoder, Embedder
+from llama._model.compute.contexts import Decoder, Embedder, decoder_params
 from llama._model.compute.parallel import ParallelDecoder
 from llama._model.compute.thread_pool import ThreadPool
 from llama._model.generate.batches import Checked, answer_all
@@ -20,16 +22,30 @@ from llama._model.generate.generation import Generation
 from llama._model.generate.results import Answer
 from llama._model.generate.sampling import Sampling
 from llama._model.generate.thoughts import Thoughts
+from llama._model.load import fitting, gguf_files
 from llama._model.load.adapters import load_adapter
+from llama._model.load.fitting import Gpu, Placement
 from llama._model.load.rpc_connections import RpcConnections
-from llama._model.load.weights import Weights
+from llama._model.load.weights import POSITION_TABLE, Weights
 from llama._model.prompt.prompts import Chat, Prompts, Raw
 from llama._model.worker.abort import AbortFlag, Cancelled
+from llama._model.worker.memory import is_about_memory
 from llama._model.worker.progress import Progress
 from llama_loader import Device
+from llama_loader.internal import capture_errors
 
 # Models are trained on up to millions of tokens, and the memory for all of them is taken at once.
 DEFAULT_CONTEXT = 4096
+
+
+class Opening(NamedTuple):
+    """The checked arguments of `Model`, but for those that say where it runs."""
+
+    context: int | None
+    threads: int
+    mmap: bool
+    vocab_only: bool
+    adapters: Mapping[str, str]
 
 
 class Engine:
@@ -47,28 +63,63 @@ class Engine:
         self._generates = self._is_reranker = False
         self.context_size = self.threads = 0
 
-    def load(self, gpus: Sequence[Device], gpu_layers: int, mmap: bool, vocab_only: bool) -> None:
+    def open(self, gpus: Sequence[Device], gpu_layers: int | None, options: Opening) -> None:
+        """Load, and get ready to compute. With no `gpu_layers`, as many as fit go on the GPUs."""
         self.rpc.connect()
+        local = (Gpu(gpu.name, capi.ggml_backend_dev_by_name(gpu.name.encode())) for gpu in gpus)
+        asked = Placement([*self.rpc.gpus, *local], -1 if gpu_layers is None else gpu_layers)
+        if not (asked.gpus and fitting.can_fit()):
+            self._open(asked, options)
+        elif gpu_layers is None:
+            with fitting.taking_turns(self._abort):
+                self._open(self._fit(asked, options), options)
+        else:
+            self._open_or_say_what_fits(asked, options)
+
+    def _open_or_say_what_fits(self, asked: Placement, options: Opening) -> None:
+        try:
+            self._open(asked, options)
+        except ModelError as error:
+            failure = str(error).rpartition("\n  fix:")[0]
+            if not is_about_memory(failure.replace(self._path, "")):
+                raise
+            self._unload()
+            with fitting.taking_turns(self._abort):
+                shortfall = self._fit(asked, options).shortfall
+            if not shortfall:
+                raise
+            fix = "leave gpu_layers out, and the CPU takes what does not fit; or lower context"
+            raise native_failure(failure, [shortfall], fix) from None
+
+    def _fit(self, asked: Placement, options: Opening) -> Placement:
+        path = self._path
+        try:
+            with capture_errors(is_logged=False):
+                size = _context_size(
+                    options.context,
+                    gguf_files.trained_context(path),
+                    lambda: POSITION_TABLE in gguf_files.tensor_names(path),
+                )
+        except OSError:
+            return asked  # loading it gives the reason
+        adapters = sum(map(os.path.getsize, options.adapters.values()))
+        return fitting.fit(path, asked.gpus, decoder_params(size), adapters, self._abort)
+
+    def _open(self, placement: Placement, options: Opening) -> None:
         self.weights = Weights(
-            self._path,
-            self._abort,
-            gpus=gpus,
-            remote=self.rpc.devices,
-            gpu_layers=gpu_layers,
-            mmap=mmap,
-            vocab_only=vocab_only,
+            self._path, self._abort, placement, mmap=options.mmap, vocab_only=options.vocab_only
         )
         self._loaded = True
         self.prompts = Prompts(self.weights, self._abort)
+        if not options.vocab_only:
+            self._start(options.context, options.threads, options.adapters)
 
-    def start(self, context: int | None, threads: int, adapters: Mapping[str, str]) -> None:
+    def _start(self, context: int | None, threads: int, adapters: Mapping[str, str]) -> None:
         """Get ready to compute, so that a context that does not fit fails now."""
         for name, path in adapters.items():
             self.weights.adapters[name] = load_adapter(self.weights, path)
         model, trained = self.weights.pointer, self.weights.trained_context
-        self.context_size = context or min(trained or DEFAULT_CONTEXT, DEFAULT_CONTEXT)
-        if 0 < trained < self.context_size and self.weights.has_position_table():
-            self.context_size = trained
+        self.context_size = _context_size(context, trained, self.weights.has_position_table)
         self._pool = ThreadPool(threads)
         self.threads = self._pool.size
         self._generates = not (
@@ -81,12 +132,16 @@ class Engine:
             self._is_reranker = self.weights.is_reranker()
 
     def release(self) -> None:
+        self._unload()
+        self.rpc.free()
+
+    def _unload(self) -> None:
         self._drop_context()
         if self._pool:
             self._pool.free()
         if self._loaded:
             self.weights.free()
-        self.rpc.free()
+        self._pool, self._loaded = None, False
 
     def begin(self, prompt: Raw | Chat, sampling: Sampling) -> tuple[Generation, Iterator[str]]:
         """Check a request. Nothing is computed until the pieces of its text are read."""
@@ -204,6 +259,7 @@ class Engine:
         if not tokenized:
             return
         longest = max(map(len, tokenized))
+        self._drop_broken_context()
         if not isinstance(self._context, Embedder) or self._context.capacity < longest:
             self._drop_context()
             self._context = Embedder(
@@ -278,6 +334,7 @@ class Engine:
 
     def _decoder(self) -> Decoder:
         """The context that generates. It replaces one of another kind."""
+        self._drop_broken_context()
         if type(self._context) is not Decoder:
             self._drop_context()
             self._context = Decoder(
@@ -294,6 +351,7 @@ class Engine:
         """
         parallel = min(count, parallel or together.default_parallel(self.weights))
         room = min(self.context_size, together.room_needed(start, longest, parallel))
+        self._drop_broken_context()
         old = self._context if isinstance(self._context, ParallelDecoder) else None
         if old and old.room >= room and old.parallel >= parallel:
             return old, room, parallel
@@ -301,6 +359,10 @@ class Engine:
         larger = (max(room, old.room), max(parallel, old.parallel)) if old else (room, parallel)
         self._context = ParallelDecoder(self.weights, self._require_pool(), self._abort, *larger)
         return self._context, room, parallel
+
+    def _drop_broken_context(self) -> None:
+        if self._context and self._context.is_broken:
+            self._drop_context()
 
     def _drop_context(self) -> None:
         context, self._context = self._context, None
@@ -316,6 +378,11 @@ class Engine:
             f"{what} has {count} tokens, which {relation} the context of {self.context_size}.\n"
             f"  fix: {fix}{larger if self.context_size < trained else ''}"
         )
+
+
+def _context_size(asked: int | None, trained: int, has_position_table: Callable[[], bool]) -> int:
+    size = asked or min(trained or DEFAULT_CONTEXT, DEFAULT_CONTEXT)
+    return trained if 0 < trained < size and has_position_table() else size
 
 
 def _normalized(vector: list[float]) -> list[float]:

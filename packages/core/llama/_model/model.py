@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, NoReturn, TypedDict, TypeVar
 
 import llama_loader
 from llama import capi
+from llama._errors import shortfall_warning
 from llama._model.check import arguments
 from llama._model.check.devices import choose_gpus
 from llama._model.check.endpoints import check_endpoints
 from llama._model.check.threads import default_threads
 from llama._model.compute.parallel import MOST_PARALLEL
-from llama._model.engine import Engine
+from llama._model.engine import Engine, Opening
 from llama._model.generate.results import Answer, Stream
 from llama._model.generate.sampling import Sampling, SamplingOptions
 from llama._model.load.adapters import adapter_paths
@@ -58,7 +59,8 @@ class Model:
         context: How many tokens a prompt and its answer may have together. The default is 4096,
             or what the model was trained on if that is less.
         threads: The default is one for each physical core that the process may use.
-        gpu_layers: How many layers go on the GPU. The default, and -1, is all of them.
+        gpu_layers: How many layers go on the GPU; -1 is all. The default is as many as fit, with
+            a warning if some do not.
         devices: The GPUs to use, by their names in `llama.load().devices`. The default is all.
         rpc: Workers that run `llama rpc-server`, each as "host:port". They count as GPUs.
         mmap: False reads the file into memory, so that it may change while the model is open.
@@ -89,7 +91,7 @@ class Model:
         if threads is None:
             threads = min(default_threads(), capi.GGML_MAX_N_THREADS)
         self._threads = threads = arguments.integer("threads", threads, 1, capi.GGML_MAX_N_THREADS)
-        wanted = -1 if gpu_layers is None else arguments.integer("gpu_layers", gpu_layers, -1)
+        wanted = None if gpu_layers is None else arguments.integer("gpu_layers", gpu_layers, -1)
         names = None if devices is None else arguments.texts("devices", devices)
         endpoints = [] if rpc is None else arguments.texts("rpc", rpc)
         check_endpoints("rpc", endpoints)
@@ -103,18 +105,20 @@ class Model:
             check_rpc_is_loaded(natives)
         abort = AbortFlag()
         engine = self._engine = Engine(self._path, abort, endpoints)
+        options = Opening(context, threads, bool(mmap), bool(vocab_only), adapter_files)
 
         def load() -> int:
-            engine.load(gpus, wanted, bool(mmap), bool(vocab_only))
-            if vocab_only:
-                return 0
-            engine.start(context, threads, adapter_files)
-            return engine.weights.layers
+            engine.open(gpus, wanted, options)
+            return 0 if vocab_only else engine.weights.layers
 
         self._thread = ModelThread(self._path, abort, engine.release)
         weakref.finalize(self, self._thread.stop).atexit = False
         try:
             layers = self._compute(load)
+            placement = engine.weights.placement
+            if placement.shortfall:
+                message = shortfall_warning(self._path, placement.shortfall)
+                warnings.warn(message, llama_loader.NativesWarning, stacklevel=2)
             if 0 < engine.threads < threads:
                 self._threads = engine.threads
                 warnings.warn(
@@ -128,10 +132,8 @@ class Model:
             # Not close(): Ctrl-C should not wait for a read that cannot be interrupted.
             self._thread.stop()
             raise
-        self._devices = (*endpoints, *(gpu.name for gpu in gpus))
-        self._gpu_layers = 0 if not self._devices else layers if wanted < 0 else min(wanted, layers)
-        if not self._devices or self._gpu_layers < layers:
-            self._devices += ("CPU",)
+        self._devices = placement.device_names(layers)
+        self._gpu_layers = placement.layers_on_gpus(layers)
 
     @classmethod
     def from_pretrained(
@@ -161,7 +163,7 @@ class Model:
 
     @property
     def devices(self) -> tuple[str, ...]:
-        """Where the model runs: its RPC workers, its GPUs, then "CPU" if that has layers too."""
+        """Where the model runs: its RPC workers, its GPUs, then "CPU" if that has a part too."""
         return self._devices
 
     @property

@@ -21,6 +21,8 @@ _logger.addHandler(logging.NullHandler())
 _LEVELS = {"debug": logging.DEBUG, "warn": logging.WARNING, "error": logging.ERROR}
 # Logged once the model is loaded, with the port that the system chose.
 _LISTENING = re.compile(r"srv +\w+: listening on (\S+)\n")
+# Logged by recipes/overlay/common/hooks/after-fitting.h.
+_SHORTFALL = re.compile(r"\d+ of \d+ layers fit in the GPU's free memory.*")
 _MOST_ERRORS = 6
 # Upstream's own words at the start of a line. What it quotes follows a colon or a quotation mark.
 _OWN_WORDS = re.compile(r"""(\w+ +[\w()]+: |\w+: )?[^:'"\n]*""")
@@ -36,11 +38,13 @@ class ServerProcess:
     """Starts a server that logs JSON lines, and passes them to `logging` on a thread.
 
     `url` is empty until it is ready. `errors` are those that it logged while loading, or later
-    since its last ordinary line. `stopped` is true once `stop()` has been called.
+    since its last ordinary line. `stopped` is true once `stop()` has been called. `shortfall`
+    says what of the model did not fit the GPU.
     """
 
     def __init__(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
         self.url, self.errors, self.stopped = "", list[str](), False
+        self.shortfall = ""
         self._parent = os.getpid()
         self._ready_or_ended, self._ended = threading.Event(), threading.Event()
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
@@ -104,6 +108,8 @@ class ServerProcess:
             if shown:
                 _logger.log(level, "%s [the rest is logged at DEBUG]", shown)
             _logger.debug("%s", text)
+        if not (self.url or self.shortfall) and _SHORTFALL.fullmatch(text):
+            self.shortfall = text
         if not self.url and (listening := _LISTENING.fullmatch(message)):
             self.url, self.errors = listening[1], []
             self._ready_or_ended.set()

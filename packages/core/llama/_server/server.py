@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from llama._errors import ModelError, native_failure
+from llama._errors import ModelError, native_failure, shortfall_warning
 from llama._model.check import arguments
 from llama._server.options import serve_arguments, without_config_files
 from llama._server.process import ServerProcess
@@ -45,7 +45,8 @@ class Server:
         mmproj: The model's projector file, for images and audio.
         embeddings: Serve an embedding model.
         reranking: Serve a reranker.
-        gpu_layers: How many layers go on the GPU; -1 is all. The default is as many as fit.
+        gpu_layers: How many layers go on the GPU; -1 is all. The default is as many as fit, with
+            a warning if some do not.
         devices: The GPUs to use, by their names in `llama doctor`. The default is all.
         threads: The default is one for each physical core that the process may use.
         args: Further arguments of `llama serve`.
@@ -93,7 +94,12 @@ class Server:
             if not self._process.wait_until_ready():
                 what = f"{self._path} cannot be served: the server {self._process.ending()}."
                 fix = "check the files and the arguments; if memory ran out, lower context"
+                if gpu_layers:
+                    fix += ", or leave gpu_layers out"
                 raise native_failure(what, self._process.errors, fix)
+            if self._process.shortfall:
+                message = shortfall_warning(self._path, self._process.shortfall)
+                warnings.warn(message, NativesWarning, stacklevel=2)
         except BaseException:
             self.close()
             raise

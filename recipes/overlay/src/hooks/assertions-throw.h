@@ -14,12 +14,13 @@
 // Called from src/llama.cpp, src/llama-context.cpp, src/llama-model.cpp, src/llama-quant.cpp, src/llama-vocab.cpp
 class hook_assertions_throw {
   public:
-    hook_assertions_throw() {
+    // With `only`, an assertion throws only if that accepts its message. The innermost of a thread decides.
+    explicit hook_assertions_throw(bool (*only)(const char * message) = nullptr) : only(only), outer(innermost) {
         std::lock_guard<std::mutex> lock(mutex);
         if (n_alive++ == 0) {
             previous = ggml_set_abort_callback(on_abort);
         }
-        n_alive_here++;
+        innermost = this;
     }
 
     ~hook_assertions_throw() {
@@ -27,7 +28,7 @@ class hook_assertions_throw {
         if (--n_alive == 0) {
             ggml_set_abort_callback(previous);
         }
-        n_alive_here--;
+        innermost = outer;
     }
 
     hook_assertions_throw(const hook_assertions_throw &) = delete;
@@ -35,8 +36,11 @@ class hook_assertions_throw {
 
   private:
     static void on_abort(const char * message) {
-        if (n_alive_here > 0) {
+        if (innermost && !innermost->only) {
             throw std::runtime_error(std::string("the model fails a check at ") + message);
+        }
+        if (innermost && innermost->only(message)) {
+            throw std::runtime_error(message);
         }
         if (previous) {
             previous(message);
@@ -45,8 +49,11 @@ class hook_assertions_throw {
         }
     }
 
+    bool (*const only)(const char * message);
+    const hook_assertions_throw * const outer;
+
     static inline std::mutex mutex;
     static inline ggml_abort_callback_t previous = nullptr;
     static inline int n_alive = 0;
-    static inline thread_local int n_alive_here = 0;
+    static inline thread_local const hook_assertions_throw * innermost = nullptr;
 };

@@ -10,6 +10,7 @@ import weakref
 from collections.abc import Iterator, Sequence
 
 from llama import capi
+from llama._binding import Function
 from llama._errors import ModelError, native_failure
 from llama._model.compute.thread_pool import ThreadPool
 from llama._model.load.weights import Weights
@@ -24,10 +25,17 @@ _TEXTS_PER_BATCH = 64
 _SHORTEST_REUSED = 32
 # For all of a context's bookmarks together. A stream that gets none is computed again.
 _BOOKMARK_BYTES = 2**30
+# Like llama_process, but it returns where the CUDA backend aborts. Only our natives have it.
+_process_on_gpu = Function(
+    "llama_private_process", ctypes.c_int32, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p
+)
 
 
 class Context:
-    """What generating and embedding share: the context, its memory and one batch."""
+    """What generating and embedding share: the context, its memory and one batch.
+
+    Once `is_broken`, it may only be freed: a backend that ran out of memory has lost its buffers.
+    """
 
     def __init__(
         self,
@@ -39,9 +47,11 @@ class Context:
         self._weights, self._abort = weights, abort
         params.n_threads = params.n_threads_batch = pool.size
         params.abort_callback, params.abort_callback_data = abort.callback, abort.address
-        params.swa_full = False
         self._configure(params)
         self._adapter: str | None = None
+        self.is_broken = False
+        is_guarded = weights.placement.gpus and _process_on_gpu.exists()
+        self._guarded_process = _process_on_gpu if is_guarded else None
         check_headroom()
         with capture_errors() as reasons:
             self.pointer = capi.llama_init_from_model(weights.pointer, params)
@@ -84,12 +94,16 @@ class Context:
             self._abort.check()
             self._weights.files.check()
             with capture_errors() as reasons:
-                status = capi.llama_process(self.pointer, kind, self._batch)
+                process = self._guarded_process or capi.llama_process
+                status = process(self.pointer, kind, self._batch)
         finally:
             capi.llama_batch_ext_clear(self._batch)
         if status != 0:
-            # Half-computed values may be NaN, which no attention mask hides.
-            capi.llama_memory_clear(self._memory, True)
+            # Upstream calls these statuses fatal.
+            self.is_broken = status < -1
+            if not self.is_broken:
+                # Half-computed values may be NaN, which no attention mask hides.
+                capi.llama_memory_clear(self._memory, True)
             self._abort.check()
             raise native_failure(
                 f"{self._weights.path} failed to compute, with status {status}.",
@@ -116,15 +130,21 @@ class Bookmark:
         self.state: ctypes.Array[ctypes.c_uint8] | None = None
 
 
+def decoder_params(size: int) -> capi.llama_context_params:
+    """For one sequence of `size` tokens."""
+    params = capi.llama_context_default_params()
+    params.n_ctx = size
+    params.n_batch = params.n_ubatch = BATCH
+    params.n_outputs_max = 1
+    params.swa_full = False
+    return params
+
+
 class Decoder(Context):
     """A context for one sequence, which remembers the tokens that its memory holds."""
 
     def __init__(self, weights: Weights, pool: ThreadPool, abort: AbortFlag, size: int) -> None:
-        params = capi.llama_context_default_params()
-        params.n_ctx = size
-        params.n_batch = params.n_ubatch = BATCH
-        params.n_outputs_max = 1
-        super().__init__(weights, pool, abort, params)
+        super().__init__(weights, pool, abort, decoder_params(size))
         self._held: list[int] = []
         self._reader: weakref.ref[Bookmark] | None = None
         self._bookmarks = weakref.WeakSet[Bookmark]()
@@ -231,6 +251,7 @@ class Embedder(Context):
         params.n_ctx = params.n_batch = params.n_ubatch = self.capacity
         params.n_seq_max = self._sequences
         params.kv_unified = not one_by_one
+        params.swa_full = False
         params.embeddings = True
         params.pooling_type = weights.pooling or capi.LLAMA_POOLING_TYPE_MEAN
         if classifies:

@@ -100,17 +100,14 @@ class Constraint:
 
 @functools.lru_cache(maxsize=8)
 def _grammar_of(source: bytes) -> str:
-    natives = llama_loader.current()
-    try:
-        natives.symbol(_grammar.__name__)
-    except llama_loader.NativesError:
+    if not _grammar.exists():
         raise llama_loader.NativesError(
             explain(
                 "schema= needs natives that were built with this package's patches.",
-                directory=natives.directory,
+                directory=llama_loader.current().directory,
                 fix="use the natives of this release, or give the schema to llama.Server",
             )
-        ) from None
+        )
     is_made, result = _call(_grammar, source)
     if not is_made:
         raise _unenforceable(result)

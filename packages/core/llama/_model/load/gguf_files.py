@@ -22,10 +22,24 @@ def tensor_names(path: str) -> set[str]:
 def text_value(path: str, key: str) -> str:
     """The string under `key`, or "" if there is none. Raises OSError if the file cannot be read."""
     with _header(path) as header:
+        return _text(header, key)
+
+
+def trained_context(path: str) -> int:
+    """The length that the model was trained on, or 0. Raises OSError if the file cannot be read."""
+    with _header(path) as header:
+        key = f"{_text(header, 'general.architecture')}.context_length"
         index = capi.gguf_find_key(header, key.encode())
-        if index < 0 or capi.gguf_get_kv_type(header, index) != capi.GGUF_TYPE_STRING:
-            return ""
-        return (capi.gguf_get_val_str(header, index) or b"").decode(errors="replace")
+        if index < 0 or capi.gguf_get_kv_type(header, index) != capi.GGUF_TYPE_UINT32:
+            return 0
+        return capi.gguf_get_val_u32(header, index)
+
+
+def _text(header: ctypes._Pointer[capi.gguf_context], key: str) -> str:
+    index = capi.gguf_find_key(header, key.encode())
+    if index < 0 or capi.gguf_get_kv_type(header, index) != capi.GGUF_TYPE_STRING:
+        return ""
+    return (capi.gguf_get_val_str(header, index) or b"").decode(errors="replace")
 
 
 @contextmanager

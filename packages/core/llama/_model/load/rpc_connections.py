@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 from llama import capi
 from llama._errors import ModelError, native_failure
 from llama._model.check.endpoints import check_reachable
+from llama._model.load.fitting import Gpu
 from llama_loader import Natives, NativesError
 from llama_loader.internal import capture_errors, explain
 
@@ -52,7 +53,7 @@ class RpcConnections:
         self._endpoints = endpoints
         self._connected: list[str] = []
         self._watches: dict[str, int] = {}
-        self.devices: list[capi.ggml_backend_dev_t] = []
+        self.gpus: list[Gpu] = []
 
     def connect(self) -> None:
         for endpoint in self._endpoints:
@@ -62,7 +63,7 @@ class RpcConnections:
             if not devices:
                 fix = "run the same version of llama on both machines"
                 raise native_failure(f"The RPC worker {endpoint} cannot be used.", reasons, fix)
-            self.devices += devices
+            self.gpus += [Gpu(endpoint, device, is_remote=True) for device in devices]
 
     def run(self, function: Callable[[], _T]) -> _T:
         """Call `function`. A lost worker reads as zeros, so the result counts only if none is."""

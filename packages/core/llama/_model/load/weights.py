@@ -6,21 +6,21 @@ import contextlib
 import ctypes
 import errno
 import os
-import re
 import stat
-from collections.abc import Sequence
 
 from llama import capi
 from llama._errors import ModelError, native_failure
 from llama._model.check.byte_order import wrong_byte_order
 from llama._model.check.split_files import split_parts
 from llama._model.load import gguf_files
+from llama._model.load.fitting import Placement
 from llama._model.load.mapped_files import MappedFiles
 from llama._model.load.vocabulary import Vocabulary
 from llama._model.worker.abort import AbortFlag
-from llama._model.worker.memory import check_headroom
-from llama_loader import Device
+from llama._model.worker.memory import check_headroom, is_about_memory
 from llama_loader.internal import capture_errors
+
+POSITION_TABLE = "position_embd.weight"
 
 # GGUF files that only add to a model, by their `general.type`: what each is, and how it is used.
 _ADDITIONS = {
@@ -62,19 +62,15 @@ class Weights:
         self,
         path: str,
         abort: AbortFlag,
+        placement: Placement,
         *,
-        gpus: Sequence[Device],
-        remote: Sequence[capi.ggml_backend_dev_t],
-        gpu_layers: int,
         mmap: bool,
         vocab_only: bool,
     ) -> None:
-        self.path, self.files = path, MappedFiles()
+        self.path, self.placement, self.files = path, placement, MappedFiles()
         self.adapters: dict[str, ctypes._Pointer[capi.llama_adapter_lora]] = {}
         params = capi.llama_model_default_params()
-        handles = [*remote, *(capi.ggml_backend_dev_by_name(gpu.name.encode()) for gpu in gpus)]
-        params.devices = (capi.ggml_backend_dev_t * (len(handles) + 1))(*handles)
-        params.n_gpu_layers = gpu_layers if handles else 0
+        placement.apply(params)
         params.vocab_only = vocab_only
         params.progress_callback = capi.llama_progress_callback(lambda _done, _data: not abort)
         if not mmap:
@@ -86,7 +82,7 @@ class Weights:
             self.pointer = capi.llama_model_load_from_file(os.fsencode(path), params)
         if not self.pointer:
             abort.check()
-            raise _load_failure(path, reasons, on_gpu=bool(gpus), on_workers=bool(remote))
+            raise _load_failure(path, reasons, placement)
         vocab = capi.llama_model_get_vocab(self.pointer)
         if capi.llama_vocab_type(vocab) == capi.LLAMA_VOCAB_TYPE_NONE:
             self.free()
@@ -145,7 +141,7 @@ class Weights:
 
     def has_position_table(self) -> bool:
         """Whether positions are learned, so that there is none beyond the trained context."""
-        return "position_embd.weight" in self._tensor_names()
+        return POSITION_TABLE in self._tensor_names()
 
     def is_reranker(self) -> bool:
         """Whether it gives scores. Converters often mark that only by the classifier's tensors."""
@@ -176,7 +172,7 @@ class Weights:
         return value.value.decode(errors="replace")
 
 
-def _load_failure(path: str, reasons: list[str], *, on_gpu: bool, on_workers: bool) -> ModelError:
+def _load_failure(path: str, reasons: list[str], placement: Placement) -> ModelError:
     with contextlib.suppress(OSError):
         is_clip = gguf_files.text_value(path, "general.architecture") == "clip"
         kind = "mmproj" if is_clip else gguf_files.text_value(path, "general.type")
@@ -186,10 +182,10 @@ def _load_failure(path: str, reasons: list[str], *, on_gpu: bool, on_workers: bo
     fix = "check that the file is complete and its architecture known to this llama.cpp"
     if os.strerror(errno.EMFILE) in str(reasons):
         fix = "close some files, or raise the limit on them (ulimit -n)"
-    elif re.search("allocate|bad_alloc|out of memory", str(reasons)):
+    elif is_about_memory(str(reasons)):
         fix = "free some memory, raise the process's limit (ulimit -v, -d), or use a smaller model"
-    if on_gpu:
+    if not all(gpu.is_remote for gpu in placement.gpus):
         fix += "; if the GPU is full, lower gpu_layers"
-    if on_workers:
+    if any(gpu.is_remote for gpu in placement.gpus):
         fix += "; if the workers are full, add one"
     return native_failure(f"{path} cannot be loaded.", reasons, fix)

@@ -1,6 +1,7 @@
 """Turns a shortage of memory into an error before llama.cpp meets it."""
 
 import mmap
+import re
 
 from llama._errors import ModelError, native_failure
 
@@ -18,6 +19,10 @@ def check_headroom() -> None:
         mmap.mmap(-1, _HEADROOM_BYTES, access=mmap.ACCESS_COPY).close()
     except OSError:
         raise MemoryError(f"less than {_HEADROOM_BYTES // 2**20} MiB is left") from None
+
+
+def is_about_memory(reasons: str) -> bool:
+    return bool(re.search("allocate|bad_alloc|out of memory|OutOf(Device|Host)Memory", reasons))
 
 
 def out_of_memory(name: str, error: MemoryError) -> ModelError:
