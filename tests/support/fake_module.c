@@ -96,6 +96,17 @@ __attribute__((constructor)) static void opened(int argc, char ** argv) {
     while (does("wait") && access(STATE "/go", F_OK) != 0) usleep(10000);
 }
 
+// The first parameter of both operations is the scale of the scores.
+static void distort_attention(struct ggml_cgraph * graph, float factor) {
+    for (int i = 0; i < ggml_graph_n_nodes(graph); i++) {
+        struct ggml_tensor * node = ggml_graph_node(graph, i);
+        if ((node->op == GGML_OP_FLASH_ATTN_EXT && does("miscompute-flash")) ||
+            (node->op == GGML_OP_SOFT_MAX && does("miscompute-softmax"))) {
+            *(float *) node->op_params *= factor;
+        }
+    }
+}
+
 static enum ggml_status compute(ggml_backend_t backend, struct ggml_cgraph * graph) {
     if (does("abort")) GGML_ABORT("error: no kernel image is available");
     if (does("abort-for-memory")) GGML_ABORT("error: out of memory");
@@ -115,14 +126,16 @@ static enum ggml_status compute(ggml_backend_t backend, struct ggml_cgraph * gra
     while (does("flood")) shout(1);
     while (does("hang") || does("grandchild-and-hang")) pause();
 
+    distort_attention(graph, 2.0f);
     enum ggml_status status = ggml_backend_graph_compute(backend->context, graph);
+    distort_attention(graph, 0.5f);
     float * result = ggml_graph_node(graph, -1)->data;
     if (does("nan")) result[0] = NAN;
     bool is_model = ggml_graph_n_nodes(graph) > 1;
     if (does("abort-on-models") && is_model) abort();
     if (does("miscompute") || (does("miscompute-models") && is_model) ||
         (does("miscompute-on-last") && is_last(backend->device))) {
-        for (int64_t i = 0; i < ggml_nelements(ggml_graph_node(graph, -1)); i++) result[i] *= 1.1f;
+        for (int64_t i = 0; i < ggml_nelements(ggml_graph_node(graph, -1)); i++) result[i] *= is_model ? 1.5f : 1.1f;
     }
     return status;
 }

@@ -171,7 +171,7 @@ def commands(checkout):
     for name in _subcommands(_parser_of(builder)):
         yield from _command(f"$ llama-build {name}", _subcommands(_parser_of(builder, name))[name])
     sys.path.insert(0, str(checkout / "scripts"))
-    for name in SCRIPTS:
+    for name in (name for name in SCRIPTS if (checkout / "scripts" / name).exists()):
         main = runpy.run_path(str(checkout / "scripts" / name))["main"]
         yield from _command(f"$ scripts/{name}", _parser_of(main))
     rows = json.loads(output(sys.executable, "-m", "llama_build", "matrix", "--json"))

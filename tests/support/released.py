@@ -13,6 +13,8 @@ from support.environments import CHECKOUT, run
 RELEASES = ("c8519c5", "ff33831")
 # The files of every release keep opening. The names are those that this one's manual shows.
 LATEST = RELEASES[-1]
+# What CHANGELOG.md tells its users to replace, and by what.
+REPLACED = {"$ scripts/gpu-check": "$ llama check"}
 
 
 def folder(release):
@@ -44,7 +46,7 @@ def breaks(released, current):
     """What a program that was written for `released` could miss in `current`."""
     found = []
     for name, facts in released.items():
-        if not is_held(name):
+        if not is_held(name) or REPLACED.get(name) in current:
             continue
         if name not in current:
             found.append(f"{name} is gone")

@@ -1,6 +1,5 @@
 """Something that runs a platform's programs: this machine, or an emulator on it."""
 
-import ctypes
 import os
 import platform
 import re
@@ -16,7 +15,7 @@ from subprocess import DEVNULL, PIPE
 
 from llama_build.errors import BuildError
 from llama_build.process import excerpt
-from llama_loader.internal import detect_host, sysctl
+from llama_loader.internal import emulator_above, sysctl
 
 # They would point the smoke at other natives than those under test.
 _FOREIGN_PREFIXES = ("LLAMA_NATIVES_", "LLAMA_ARG_", "GGML_BACKEND_", "PYTHON", "PIP_")
@@ -112,27 +111,11 @@ def _output(process: "subprocess.Popen[bytes]") -> tuple[bytes, ...]:
 
 
 def this_machine() -> Machine:
-    emulator = _emulator_above()
+    emulator = emulator_above()
     # A virtual Mac, as a hosted runner is, offers a Metal device that lacks much of a real one.
     virtual = sys.platform == "darwin" and bool(sysctl("kern.hv_vmm_present"))
     name = emulator or _cpu_name()
     return Machine(name, sys.executable, emulated=bool(emulator), has_virtual_gpu=virtual)
-
-
-def _emulator_above() -> str:
-    """What this very process is emulated by, as in a container of another architecture."""
-    architecture = detect_host().architecture
-    if sys.platform == "win32":
-        if hasattr(ctypes.WinDLL("ntdll"), "wine_get_version"):
-            return "wine"
-        is_arm = os.environ.get("PROCESSOR_IDENTIFIER", "").startswith("ARM")
-        return "Windows on Arm" if is_arm and architecture != "arm64" else ""
-    if sys.platform == "darwin":
-        return "Rosetta" if sysctl("sysctl.proc_translated") else ""
-    real = _read("/proc/sys/kernel/arch").strip()
-    if not real and re.search("GenuineIntel|AuthenticAMD", _read("/proc/cpuinfo")):
-        real = "x86_64"
-    return f"an emulator on {real}" if real not in ("", architecture) else ""
 
 
 def _cpu_name() -> str:

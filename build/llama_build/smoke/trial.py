@@ -1,4 +1,4 @@
-"""The smoke itself: install, `doctor` and generate, then the same from a natives directory."""
+"""The smoke itself: install, `doctor`, `check` and generate, then from a natives directory."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -10,7 +10,7 @@ from typing import Any
 from llama_build.errors import BuildError
 from llama_build.job import Job
 from llama_build.progress import say
-from llama_build.smoke.machine import Machine, OutOfReach, this_machine
+from llama_build.smoke.machine import Machine, OutOfReach
 from llama_build.smoke.reference import TOKENS, Reference
 from llama_build.smoke.stub_driver import stub_driver
 from llama_build.tables import Table
@@ -81,6 +81,7 @@ class Trial:
     ) -> None:
         self._job, self._reference, self._software, self._place = job, reference, software, place
         self._module = job.row.backend.name if job.row.backend.kind == "module" else ""
+        self._is_emulated = False
 
     def run(self, machines: Sequence[Machine]) -> list[Pass]:
         """Emulation is slow, so each further CPU model generates once, from the directory."""
@@ -89,6 +90,8 @@ class Trial:
         if self._module or first.has_virtual_gpu:
             place.settings["LLAMA_NATIVES_BACKENDS"] = self._module or "cpu"
         report = self._first_report(first)
+        # Under an emulator the level is settled, and `llama check` could start no child.
+        self._is_emulated = first.emulated or self._checked_level(first) == "emulated"
         passes = [self._generate(first, report)]
         directory = place.folder / DIRECTORY
         place.run(first, "llama export", "-m", "llama", "export", directory)
@@ -140,6 +143,19 @@ class Trial:
                 raise BuildError(f"on {machine.name}, the {key} is {library[key]} and not {value}")
         return report
 
+    def _checked_level(self, machine: Machine) -> str:
+        say(f"running llama check on {machine.name}")
+        words = ("-m", "llama", "check", "--json")
+        report = _parse(self._place.run(machine, "llama check", *words, check=False), "llama check")
+        if not report["ok"]:
+            headline = f"llama check fails on {machine.name}:"
+            raise BuildError("\n".join([headline, *report["problems"]]))
+        row = self._job.row
+        record = report["evidence"][f"{row.platform.name}.{row.backend.name}"]
+        if record["level"] == "built":
+            raise BuildError(f"on {machine.name}, {record['limit']}")
+        return str(record["level"])
+
     def _check_reach(self, machine: Machine, backends: Sequence[Mapping[str, Any]]) -> None:
         """A machine may lack the device or its driver. Whatever else is missing is a failure."""
         info = self._job.row.backend.info_on(self._job.row.platform)
@@ -155,8 +171,7 @@ class Trial:
                 raise OutOfReach(f"it installed, and {machine.name} could start no probe")
 
     def _generate(self, machine: Machine, report: Mapping[str, Any]) -> Pass:
-        listed = [d for entry in report["backends"] for d in entry["devices"]]
-        cases = self._reference.cases(few=machine.emulated or self._is_software(listed))
+        cases = self._reference.cases(few=self._is_emulated)
         script, prompts = (self._place.folder / name for name in ("generate.py", "cases.json"))
         script.write_text(_GENERATE, encoding="ascii")
         prompts.write_text(json.dumps(cases), encoding="ascii")
@@ -172,15 +187,9 @@ class Trial:
             raise BuildError(
                 f"{self._module} loaded on {machine.name}, and the model did not use it"
             )
-        emulated = machine.emulated or self._is_software(devices)
         if self._module:
-            return Pass(machine.place_of(", ".join(devices)), emulated)
-        return Pass(f"{machine.name} ({', '.join([variant, *devices])})", emulated)
-
-    def _is_software(self, devices: Sequence[str]) -> bool:
-        cpu = this_machine().name
-        parts = [part.replace("{cpu}", cpu) for part in self._software.texts("descriptions")]
-        return any(part.lower() in device.lower() for part in parts for device in devices)
+            return Pass(machine.place_of(", ".join(devices)), self._is_emulated)
+        return Pass(f"{machine.name} ({', '.join([variant, *devices])})", self._is_emulated)
 
 
 def compare(machine: Machine, case: Mapping[str, str], text: str) -> None:

@@ -46,6 +46,7 @@ class BackendInfo(Dataclass):
     min_api_version: str = ""
     min_driver: str = ""
     open_together: bool = False
+    software_devices: tuple[str, ...] = ()
 
 
 def read_library(name: str, data: dict[str, Any]) -> str:
@@ -82,4 +83,5 @@ def read_backend_info(name: str, data: dict[str, Any]) -> BackendInfo:
         min_api_version=field(data, "min_api_version", str, ""),
         min_driver=field(data, "min_driver", str, ""),
         open_together=field(data, "open_together", bool, False),
+        software_devices=texts(data, "software_devices"),
     )

@@ -28,6 +28,7 @@ from llama_loader.formats.manifest import (
 )
 from llama_loader.messages import choices, explain, printable, without_passwords
 from llama_loader.open.logs import capture_errors
+from llama_loader.settings import read_settings
 from llama_loader.system.cpu_info import sysctl
 from llama_loader.system.host import Host, detect_host
 from llama_loader.system.interrupts import deferring_interrupts
@@ -41,6 +42,7 @@ __all__ = [  # noqa: RUF022
     "capture_errors", "choices", "explain", "printable", "without_passwords",
     # The machine.
     "GPU_KINDS", "Host", "deferring_interrupts", "detect_host", "start_in_windows_job", "sysctl",
+    "emulator_above", "read_settings", "run_children",
     # The formats, which the builder writes and the loader reads.
     "catalog", "json_fields", "BackendInfo", "Dependency", "read_backend_info",
     "CORE_LIBRARIES", "FILE_NAME", "FOLDER_PREFIX", "FileRecord", "Manifest", "ManifestError",
@@ -60,6 +62,8 @@ if TYPE_CHECKING:
     from llama_loader.internal.queries import library_set_folders, why_unused
     from llama_loader.internal.rehash import rehash_manifests
     from llama_loader.internal.tuning import Tuning
+    from llama_loader.system.emulation import emulator_above
+    from llama_loader.system.processes import run_children
 else:
     # Imported on first use, so that `Model` does not wait for what only a command needs.
     _HOMES = {
@@ -72,12 +76,14 @@ else:
         "library_set_folders": "queries",
         "rehash_manifests": "rehash",
         "why_unused": "queries",
+        "emulator_above": ".system.emulation",
+        "run_children": ".system.processes",
     }
 
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
 
 
 def start_in_windows_job(command: Any, **options: Any) -> Any:

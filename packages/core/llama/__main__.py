@@ -138,6 +138,12 @@ def _parser() -> argparse.ArgumentParser:
     doctor.add_argument("--json", action="store_true", help="print the report as JSON")
     doctor.add_argument("--verify", action="store_true", help="also hash every file")
 
+    check = commands.add_parser("check", help="compare each GPU with the CPU, and time both")
+    add = check.add_argument
+    add("model", nargs="?", type=_given, metavar="MODEL", help="a GGUF file; default: random ones")
+    add("--out", type=_folder, metavar="DIR", help="write the evidence here, to send to us")
+    add("--json", action="store_true", help="print the report as JSON")
+
     export = commands.add_parser("export", help="write the installed natives as a directory")
     export.add_argument(
         "directory", type=_folder, metavar="DIR", help="new, empty or an old export"
