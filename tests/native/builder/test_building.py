@@ -82,7 +82,7 @@ def test_a_killed_build_goes_on_and_a_full_disk_leaves_nothing(checkout, tmp_pat
     assert "No space left" in result.stderr
     assert "free some space" in result.stderr
     assert "compiling" not in result.stderr
-    assert "jinja2" in result.stdout
+    assert {name.rpartition(".")[2] for name in result.stdout.split()} == {"whl"}
     assert "llama" not in result.stdout
 
 

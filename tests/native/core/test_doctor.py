@@ -43,7 +43,7 @@ def test_one_screen_says_what_the_json_says(vulkan_environment):
         *host["cpu_features"],
         *(library[key] for key in ("directory", "cpu_variant", "cpu_variant_reason")),
         library["commit"][:12],
-        *(patch.removesuffix(".patch") for patch in library["patches"]),
+        f"{len(library['patches'])}, which --json names",
         *(
             entry[key]
             for entry in report["backends"]

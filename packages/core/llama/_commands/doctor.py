@@ -48,8 +48,7 @@ def _rows(report: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
         version, commit = library["version"] or "no version", library["commit"] or "unknown"
         yield "build", f"{version}, llama.cpp {commit[:12]}", _PLAIN
         if library["patches"]:
-            names = ", ".join(name.removesuffix(".patch") for name in library["patches"])
-            yield "patches", textwrap.fill(names, 88, break_on_hyphens=False), _PLAIN
+            yield "patches", f"{len(library['patches'])}, which --json names", _PLAIN
         if library["cpu_variant"]:
             yield "variant", f"{library['cpu_variant']}: {library['cpu_variant_reason']}", _PLAIN
     for backend in report["backends"]:
