@@ -36,6 +36,7 @@ def test_a_question_gets_a_streamed_answer_and_nothing_comes_from_elsewhere(
 
 def test_the_page_says_when_an_answer_is_cut_off_and_keeps_it_when_the_server_stops(
     browser,  # noqa: F811
+    smollm2,
     tmp_path,
 ):
     model = tiny.reciter(*"hel", "▁").write(tmp_path / "reciter.gguf")
@@ -52,8 +53,9 @@ def test_the_page_says_when_an_answer_is_cut_off_and_keeps_it_when_the_server_st
 
     with served(model, "-n", 12, "--temp", 0) as server, browser.new_context() as context:
         ask(server, context)("The answer was cut off")
-    endless = "--context-shift", "-c", 256, "--temp", 0
-    with served(model, *endless) as server, browser.new_context() as context:
+    # At a real model's pace. A page that is far behind the stream sees only that it was lost.
+    endless = "-c", 4096, "--grammar", 'root ::= "hel " root'
+    with served(smollm2, *endless) as server, browser.new_context() as context:
         shows = ask(server, context)
         shows("hel hel")
         server.process.terminate()
