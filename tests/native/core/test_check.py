@@ -37,7 +37,7 @@ def test_a_gpu_that_agrees_gets_a_record_with_nothing_private(rig, tiny_model, t
             assert private not in text
 
     named = SimpleNamespace
-    row = named(platform=named(name="linux-x86_64"), backend=named(name="cuda13"))
+    row = named(platform=named(name="linux-x86_64"), name="cuda13")
     evidence = read_evidence(named(root=tmp_path), row)
     manifest = json.loads(fake.path.with_name("natives.json").read_text())
     assert (evidence.level, evidence.ran_on) == ("run", ("The cuda13 GPU",))
