@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import json
 import re
-import subprocess
 
 from llama._errors import native_failure
-from llama._server.options import without_config_files
+from llama._server.captured_run import run_captured
 from llama._server.server import Server
 from llama._server.tool_command import tool_command
 
@@ -38,15 +37,7 @@ def run_tools(path: str, device: str, layers: int, prompt: int, steps: int) -> d
 def _tool(name: str, *arguments: str) -> tuple[str, str]:
     """Its output and its log."""
     command, environment = tool_command(name, arguments, lambda _: None, ("LLAMA_ARG_",))
-    result = subprocess.run(
-        command,
-        env=without_config_files(environment),
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-        check=False,
-    )
+    result = run_captured(command, environment)
     if result.returncode:
         what = f"llama {name} ended with status {result.returncode}."
         raise native_failure(what, result.stderr.splitlines()[-3:], _FIX)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import re
-import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,7 +13,7 @@ from llama import capi
 from llama._errors import ModelError
 from llama._inspect.header import Header
 from llama._model.check.threads import control_groups
-from llama._server.options import without_config_files
+from llama._server.captured_run import run_captured
 from llama_loader import Natives
 from llama_loader.internal import Launcher
 
@@ -40,14 +39,7 @@ def needed_memory(header: Header, context: int, *, generates: bool) -> int:
     command += ["-m", header.files[0], "-c", str(context), "-b", batch, "-ub", batch]
     inherited = launcher.tool_environment().items()
     environment = {name: value for name, value in inherited if not name.startswith("LLAMA_ARG_")}
-    result = subprocess.run(
-        command,
-        env=without_config_files(environment),
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-    )
+    result = run_captured(command, environment)
     rows = _DEVICE_ROW.findall(result.stdout)
     if result.returncode or not rows:
         reasons = _ERROR_LINE.findall(result.stderr) or result.stderr.strip().splitlines()[-1:]
