@@ -24,6 +24,7 @@ from llama_loader.formats.manifest import (
     ManifestError,
     folder_name,
     parse_manifest,
+    read_manifest,
     record_of,
 )
 from llama_loader.messages import choices, explain, printable, without_passwords
@@ -46,7 +47,7 @@ __all__ = [  # noqa: RUF022
     # The formats, which the builder writes and the loader reads.
     "catalog", "json_fields", "BackendInfo", "Dependency", "read_backend_info",
     "CORE_LIBRARIES", "FILE_NAME", "FOLDER_PREFIX", "FileRecord", "Manifest", "ManifestError",
-    "OWN_RECORDS", "folder_name", "parse_manifest", "record_of",
+    "OWN_RECORDS", "folder_name", "parse_manifest", "read_manifest", "record_of",
 ]
 # fmt: on
 

@@ -18,7 +18,7 @@ from llama_loader.internal import (
     ManifestError,
     catalog,
     emulator_above,
-    parse_manifest,
+    read_manifest,
 )
 
 _METHOD = "by llama check: logits against the CPU's, not the reference text"
@@ -55,8 +55,8 @@ def write_evidence(records: Mapping[str, object], folder: Path) -> None:
 
 def _manifest(folder: Path) -> Manifest | None:
     try:
-        return parse_manifest((folder / FILE_NAME).read_bytes(), folder.name)
-    except (OSError, ManifestError):
+        return read_manifest(folder / FILE_NAME)
+    except ManifestError:
         return None
 
 
