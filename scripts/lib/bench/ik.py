@@ -1,4 +1,4 @@
-"""Compiles `llama-bench` of ik_llama.cpp, the fork that people build for speed on a CPU."""
+"""Compiles the benchmarks of ik_llama.cpp, the fork that people build for speed on a CPU."""
 
 from __future__ import annotations
 
@@ -19,10 +19,19 @@ _BUILD_INFO = (
     "set(BUILD_NUMBER 0)\nconfigure_file(common/build-info.cpp.in common/build-info.cpp)\n"
 )
 _AVX2 = ("-DGGML_NATIVE=OFF", *(f"-DGGML_{name}=ON" for name in ("AVX", "AVX2", "FMA", "F16C")))
+_PROGRAMS = ("llama-bench", "llama-batched-bench")
 
 
 def llama_bench(*, only_avx2: bool) -> Path:
-    """The program, built once by this machine's compiler for this CPU, or for its AVX2 alone."""
+    return _programs(only_avx2) / "llama-bench"
+
+
+def llama_batched_bench(*, only_avx2: bool) -> Path:
+    return _programs(only_avx2) / "llama-batched-bench"
+
+
+def _programs(only_avx2: bool) -> Path:
+    """Their folder. This machine's compiler builds them once, for this CPU or its AVX2 alone."""
 
     def fill(folder: Path) -> None:
         source, build = folder / "source", folder / "build"
@@ -35,10 +44,13 @@ def llama_bench(*, only_avx2: bool) -> Path:
         options += ["-DGGML_IQK_FA_ALL_QUANTS=OFF", *(_AVX2 if only_avx2 else ["-DGGML_NATIVE=ON"])]
         run("configuring ik_llama.cpp", ["cmake", "-GNinja", "-S", source, "-B", build, *options])
         jobs = f"--parallel={os.cpu_count()}"
-        run("compiling ik_llama.cpp", ["cmake", "--build", build, "--target=llama-bench", jobs])
-        shutil.move(build / "bin/llama-bench", folder)
+        run("compiling ik_llama.cpp", ["cmake", "--build", build, jobs, "--target", *_PROGRAMS])
+        for program in _PROGRAMS:
+            shutil.move(build / "bin" / program, folder)
         shutil.rmtree(source)
         shutil.rmtree(build)
 
-    name = f"ik-{cache.key(_SHA256, only_avx2, machine_key())}"
-    return cache.entry(cache.cache_root() / "peers" / name, fill) / "llama-bench"
+    entry = cache.cache_root() / "peers" / f"ik-{cache.key(_SHA256, only_avx2, machine_key())}"
+    if cache.is_complete(entry) and not all((entry / name).exists() for name in _PROGRAMS):
+        shutil.rmtree(entry)
+    return cache.entry(entry, fill)

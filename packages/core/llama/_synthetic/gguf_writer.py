@@ -39,21 +39,31 @@ def write_gguf(
     tensors: Collection[tuple[str, Tensor]],
 ) -> Path:
     """Write the file, so that it is either whole or absent, and return `path`."""
-    header = bytearray(b"GGUF" + struct.pack("<IQQ", 3, len(tensors), len(metadata)))
-    for key, value in metadata:
-        kind, encoded = _encode(value)
-        header += _string(key) + struct.pack("<I", kind) + encoded
-    offset = 0
-    for name, (shape, kind, data) in tensors:
-        header += _string(name)
-        header += struct.pack(f"<I{len(shape)}QIQ", len(shape), *shape, kind, offset)
-        offset += len(data) + -len(data) % _ALIGNMENT
+    layout = [(name, shape, kind, len(data)) for name, (shape, kind, data) in tensors]
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
     with partial.open("wb") as file:
-        for part in (bytes(header), *(tensor.data for _, tensor in tensors)):
-            file.writelines([part, bytes(-len(part) % _ALIGNMENT)])
+        file.write(header(metadata, layout))
+        for _, tensor in tensors:
+            file.writelines([tensor.data, bytes(-len(tensor.data) % _ALIGNMENT)])
     return partial.replace(path)
+
+
+def header(
+    metadata: Collection[tuple[str, object]],
+    tensors: Collection[tuple[str, tuple[int, ...], int, int]],
+) -> bytes:
+    """All that comes before the data, from each tensor's name, shape, type and size in bytes."""
+    result = bytearray(b"GGUF" + struct.pack("<IQQ", 3, len(tensors), len(metadata)))
+    for key, value in metadata:
+        kind, encoded = _encode(value)
+        result += _string(key) + struct.pack("<I", kind) + encoded
+    offset = 0
+    for name, shape, kind, size in tensors:
+        result += _string(name)
+        result += struct.pack(f"<I{len(shape)}QIQ", len(shape), *shape, kind, offset)
+        offset += size + -size % _ALIGNMENT
+    return bytes(result) + bytes(-len(result) % _ALIGNMENT)
 
 
 def _encode(value: object) -> tuple[int, bytes]:

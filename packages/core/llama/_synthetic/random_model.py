@@ -109,9 +109,7 @@ def decoder(
     """
     model = RandomModel(architecture, weights)
     model.add_hyperparameters({"context_length": context, "attention.layer_norm_rms_epsilon": 1e-5})
-    words = (word for n in (2, 3) for word in itertools.product(string.ascii_letters, repeat=n))
-    more = map("".join, itertools.islice(words, vocabulary - len(TOKENS)))
-    model.add_tokenizer("llama", TOKENS | dict.fromkeys(more, NORMAL))
+    model.add_tokenizer("llama", tokens_of(vocabulary))
     model.metadata["tokenizer.chat_template"] = CHAT_TEMPLATE
     model.add_hyperparameters(
         {
@@ -140,6 +138,13 @@ def decoder(
         model.add_matrix(f"{block}.ffn_up", width, hidden)
         model.add_matrix(f"{block}.ffn_down", hidden, width)
     return model
+
+
+def tokens_of(vocabulary: int) -> dict[str, int]:
+    """`TOKENS`, and then short words, up to this many in all."""
+    words = (word for n in (2, 3, 4) for word in itertools.product(string.ascii_letters, repeat=n))
+    more = map("".join, itertools.islice(words, vocabulary - len(TOKENS)))
+    return TOKENS | dict.fromkeys(more, NORMAL)
 
 
 def _random_f16(seed: str, count: int, size: float) -> bytearray:
