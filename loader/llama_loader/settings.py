@@ -30,7 +30,7 @@ class Settings(Dataclass):
     unchecked: bool = False
     require: str | None = None
     probe: bool = True
-    probe_timeout: float = 60.0
+    probe_timeout: float = 120.0
     cache: Path | None = None
     index: str | None = None
 

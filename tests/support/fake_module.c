@@ -1,7 +1,8 @@
 // A ggml module whose "GPUs" compute with the baseline CPU variant, or fail as drivers do.
 //
 // STATE is a folder. Its file `devices` has a line "name|description|address" for each device, and
-// `behaviour` one of the words below. Each process that opens the module is noted in `opened`.
+// `behaviour` one of the words below. Each process that opens the module is noted in `opened`,
+// and each device that is started in `touched`.
 
 #define _GNU_SOURCE
 #include "ggml-backend-impl.h"
@@ -107,10 +108,40 @@ static void distort_attention(struct ggml_cgraph * graph, float factor) {
     }
 }
 
+// A second call undoes the first.
+static void distort_products(struct ggml_cgraph * graph) {
+    for (int i = 0; i < ggml_graph_n_nodes(graph); i++) {
+        struct ggml_tensor *node = ggml_graph_node(graph, i), *left = node->src[0], *right = node->src[1];
+        if (node->op != GGML_OP_MUL_MAT) continue;
+        // As in "miscompute-q4_K-batch": an eighth of the weights' rows are in the wrong place.
+        char word[64], *rows = left->data;
+        snprintf(word, sizeof word, "miscompute-%s-%s", ggml_type_name(left->type), right->ne[1] > 1 ? "batch" : "token");
+        size_t size = does(word) && ggml_is_matrix(left) ? ggml_nbytes(left) / 16 : 0;
+        for (size_t j = 0; j < size; j++) {
+            char byte = rows[j];
+            rows[j] = rows[size + j], rows[size + j] = byte;
+        }
+        // A batch of queries is read as if it were contiguous, so tokens and heads are mixed up.
+        if (does("miscompute-strides") && right->op == GGML_OP_PERMUTE) {
+            bool is_undone = right->nb[1] != right->src[0]->nb[2];
+            right->nb[1] = right->src[0]->nb[is_undone ? 2 : 1];
+            right->nb[2] = right->src[0]->nb[1] * (is_undone ? 1 : right->ne[1]);
+        }
+    }
+}
+
+// "lacks-ROPE" lacks an operation, and "lacks-q6_K" a type.
+static bool lacks(const struct ggml_tensor * op) {
+    return strncmp(behaviour, "lacks-", 6) == 0 &&
+           (strcmp(behaviour + 6, ggml_op_name(op->op)) == 0 ||
+            (op->src[0] && strcmp(behaviour + 6, ggml_type_name(op->src[0]->type)) == 0));
+}
+
 static enum ggml_status compute(ggml_backend_t backend, struct ggml_cgraph * graph) {
     if (does("abort")) GGML_ABORT("error: no kernel image is available");
     if (does("abort-for-memory")) GGML_ABORT("error: out of memory");
     if (does("exit")) exit(0);
+    for (int i = 0; i < ggml_graph_n_nodes(graph); i++) GGML_ASSERT(!lacks(ggml_graph_node(graph, i)));
     if (access(STATE "/full", F_OK) == 0) {  // as ggml_cuda_error does when a pool cannot grow
         void ggml_log_internal(enum ggml_log_level level, const char * format, ...);
         ggml_log_internal(GGML_LOG_LEVEL_ERROR, "CUDA error: out of memory\n");
@@ -127,15 +158,17 @@ static enum ggml_status compute(ggml_backend_t backend, struct ggml_cgraph * gra
     while (does("hang") || does("grandchild-and-hang")) pause();
 
     distort_attention(graph, 2.0f);
+    distort_products(graph);
     enum ggml_status status = ggml_backend_graph_compute(backend->context, graph);
     distort_attention(graph, 0.5f);
+    distort_products(graph);
     float * result = ggml_graph_node(graph, -1)->data;
     if (does("nan")) result[0] = NAN;
-    bool is_model = ggml_graph_n_nodes(graph) > 1;
+    bool is_model = ggml_graph_get_tensor(graph, "result_output");
     if (does("abort-on-models") && is_model) abort();
     if (does("miscompute") || (does("miscompute-models") && is_model) ||
         (does("miscompute-on-last") && is_last(backend->device))) {
-        for (int64_t i = 0; i < ggml_nelements(ggml_graph_node(graph, -1)); i++) result[i] *= is_model ? 1.5f : 1.1f;
+        for (int64_t i = 0; i < ggml_nelements(ggml_graph_node(graph, -1)); i++) result[i] *= ggml_graph_n_nodes(graph) > 1 ? 1.5f : 1.1f;
     }
     return status;
 }
@@ -151,6 +184,9 @@ static ggml_backend_t start(ggml_backend_dev_t device, const char * params) {
     static ggml_guid guid = {0xfa, 0xce};
     while (does("busy") && access(STATE "/hold", F_OK) == 0) usleep(10000);
     if (does("busy")) return NULL;
+    FILE * file = fopen(STATE "/touched", "a");
+    fprintf(file, "%s\n", gpu_of(device)->name);
+    fclose(file);
     ggml_backend_t inner = ggml_backend_dev_init(ggml_backend_reg_dev_get(cpu, 0), params);
     ggml_backend_set_n_threads_t set_threads = ggml_backend_reg_get_proc_address(cpu, "ggml_backend_set_n_threads");
     set_threads(inner, 1);
@@ -169,6 +205,7 @@ static ggml_backend_buffer_type_t memory_type(ggml_backend_dev_t device) { retur
 static bool supports_memory(ggml_backend_dev_t device, ggml_backend_buffer_type_t memory) { return memory->device == device; }
 
 static bool supports(ggml_backend_dev_t device, const struct ggml_tensor * op) {
+    if (lacks(op)) return false;
     return !(does("list-last-only") && is_last(device)) && ggml_backend_dev_supports_op(ggml_backend_reg_dev_get(cpu, 0), op);
 }
 

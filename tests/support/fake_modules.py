@@ -113,6 +113,11 @@ class Fake:
         return [line.split() for line in (self.state / "opened").read_text().splitlines()]
 
     @property
+    def touched(self):
+        """The devices that any process has started."""
+        return set((self.state / "touched").read_text().split())
+
+    @property
     def probes(self):
         return [program for _, program in self.opened if program in ("llama-probe", "child.py")]
 
@@ -130,6 +135,7 @@ class Rig:
         self.helper = self.library_set / "llama-probe"
         self.helper.unlink()
         shutil.copy(library_set / self.helper.name, self.helper)
+        self.loader = {}
         self.env = {"PYTHONPATH": self.root}
 
     def add(self, name, behaviour="work", devices=None, *, options=(), root=None, **manifest):
@@ -139,6 +145,7 @@ class Rig:
         fake = Fake(path, self.folder / f"state-{(root or self.root).name}-{name}")
         fake.state.mkdir()
         (fake.state / "opened").touch()
+        (fake.state / "touched").touch()
         fake.does(behaviour)
         fake.has(*devices or [f"{name.upper()}0|The {name} GPU"])
         headers = [f"-I{self.source}/ggml/{folder}" for folder in ("include", "src")]
@@ -147,7 +154,9 @@ class Rig:
         compile_library(path, source, *headers, state, base, "-ldl", *options)
         ours = json.loads((self.library_set / "natives.json").read_text())
         ours |= {"name": name, "kind": "module", "files": {path.name: vars(record_of(path))}}
-        path.with_name("natives.json").write_text(json.dumps(ours | manifest))
+        ours |= manifest
+        ours["loader"] = ours.get("loader", {}) | self.loader
+        path.with_name("natives.json").write_text(json.dumps(ours))
         return fake
 
     def load(self, *model, before="", cwd=None, **env):
@@ -169,6 +178,5 @@ def rig(plain_environment, cpu_environment, upstream_source, tmp_path):
 @pytest.fixture(params=["llama-probe", "child.py"])
 def prober(request, rig):
     """Runs a test with each of the two probes."""
-    if request.param == "child.py":
-        rig.helper.chmod(0o644)
+    rig.loader = {"whole_models": request.param == "llama-probe"}
     return request.param

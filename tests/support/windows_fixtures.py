@@ -101,6 +101,7 @@ class Rig:
     def __init__(self, environment, root, source, folder):
         self.environment, self.root, self.source, self.folder = environment, root, source, folder
         self.library_set = root / "llama_natives_cpu"
+        self.loader = {}
         self.env = {"LLAMA_NATIVES_DIR": root, "LLAMA_NATIVES_CACHE": folder / "verdicts"}
 
     def add(self, name, behaviour="work", *, needs=None, **manifest):
@@ -119,7 +120,9 @@ class Rig:
         shutil.copy(built, path)
         ours = json.loads((self.library_set / "natives.json").read_text())
         ours |= {"name": name, "kind": "module", "files": {path.name: vars(record_of(path))}}
-        path.with_name("natives.json").write_text(json.dumps(ours | manifest))
+        ours |= manifest
+        ours["loader"] = ours.get("loader", {}) | self.loader
+        path.with_name("natives.json").write_text(json.dumps(ours))
         return fake
 
     def load(self, *model, before="", cwd=None, **env):
@@ -138,6 +141,5 @@ def rig(windows, natives, upstream_source, tmp_path):
 @pytest.fixture(params=["llama-probe", "child.py"])
 def prober(request, rig):
     """Runs a test with each of the two probes."""
-    if request.param == "child.py":
-        (rig.library_set / "llama-probe.exe").unlink()
+    rig.loader = {"whole_models": request.param == "llama-probe"}
     return request.param

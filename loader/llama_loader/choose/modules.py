@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path
 
@@ -177,42 +177,63 @@ def _hidden(
     loaded: Sequence[Decision],
 ) -> Defect | None:
     """Why a portable backend must leave `device` out: the vendor's own variable hides it."""
-    was_asked_for = is_named(inventory, module) or any(
-        name in inventory.environ for name in module.info.visibility_variables
-    )
-    if not module.info.portable or was_asked_for:
-        return None
     fix = f"name {module.name} in LLAMA_NATIVES_BACKENDS"
-    known = [
-        inventory.catalog.backend_info(name, inventory.host.platform)
-        for name in inventory.catalog.backends
-    ]
-    installed = [other.info for other in inventory.modules]
-    for info in (*known, *installed):
+    for info, name, value in _vendors_variables(inventory, module):
         if not is_made_by(info, device.description):
             continue
-        own = own_visibility_variables(info, known)
-        variables = info.visibility_variables if info in installed else own
         # Where the vendor's backend runs, it has taken all that the variable shows. Otherwise its
         # numbering is unknown, so only a list of all of the vendor's devices is safe.
         is_served = any(decision.module.info.family == info.family for decision in loaded)
         count = sum(is_made_by(info, sibling.description) for sibling in siblings)
-        for name in variables:
-            value = inventory.environ.get(name)
-            if value is None:
-                continue
-            if is_served or hides_all(value):
-                return Defect("filtered", f"{name} hides {device.description}", fix)
-            # As for the vendor, the list ends at its first entry that is no index.
-            listed = takewhile(str.isdigit, map(str.strip, value.split(",")))
-            if not set(listed) >= set(map(str, range(count))):
-                reason = (
-                    f"{name}={value!r} may hide {device.description}, "
-                    f"since {module.name} numbers GPUs in its own way"
-                )
-                ways = [*(f"choose with {v}" for v in module.info.visibility_variables), fix]
-                return Defect("no-device", reason, ", or ".join(ways))
+        if is_served or hides_all(value):
+            return Defect("filtered", f"{name} hides {device.description}", fix)
+        if count > _shown(value):
+            reason = (
+                f"{name}={value!r} may hide {device.description}, "
+                f"since {module.name} numbers GPUs in its own way"
+            )
+            ways = [*(f"choose with {v}" for v in module.info.visibility_variables), fix]
+            return Defect("no-device", reason, ", or ".join(ways))
     return None
+
+
+def hidden_vendors(inventory: Inventory, module: Module) -> list[tuple[tuple[str, ...], int]]:
+    """The GPUs that the module's probe must leave alone, all of which the plan leaves out too.
+
+    Each entry has a vendor's names and a count. If it has more GPUs than that, any may be hidden.
+    """
+    variables = _vendors_variables(inventory, module)
+    return sorted({(info.vendor_names, _shown(value)) for info, _, value in variables})
+
+
+def _shown(value: str) -> int:
+    """How many of the first GPUs a variable's value shows, with no gap."""
+    # As for the vendor, the list ends at its first entry that is no index.
+    listed = set(takewhile(str.isdigit, map(str.strip, value.split(","))))
+    return next(index for index in range(len(listed) + 1) if str(index) not in listed)
+
+
+def _vendors_variables(
+    inventory: Inventory, module: Module
+) -> Iterator[tuple[BackendInfo, str, str]]:
+    """Each variable of another backend that is set and binds `module`, with its value."""
+    environ, catalog = inventory.environ, inventory.catalog
+    was_asked_for = is_named(inventory, module) or any(
+        name in environ for name in module.info.visibility_variables
+    )
+    if not module.info.portable or was_asked_for:
+        return
+    installed = [other.info for other in inventory.modules]
+    # As a rule none is set, and a warm load need not read every backend's table.
+    names = catalog.visibility_variables(inventory.host.platform)
+    if environ.keys().isdisjoint(names.union(*(info.visibility_variables for info in installed))):
+        return
+    known = [catalog.backend_info(name, inventory.host.platform) for name in catalog.backends]
+    for info in (*known, *installed):
+        own = own_visibility_variables(info, known)
+        for name in info.visibility_variables if info in installed else own:
+            if name in environ:
+                yield info, name, environ[name]
 
 
 def own_visibility_variables(info: BackendInfo, known: Sequence[BackendInfo]) -> list[str]:

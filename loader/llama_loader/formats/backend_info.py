@@ -47,6 +47,7 @@ class BackendInfo(Dataclass):
     min_driver: str = ""
     open_together: bool = False
     software_devices: tuple[str, ...] = ()
+    whole_models: bool = False
 
 
 def read_library(name: str, data: dict[str, Any]) -> str:
@@ -84,4 +85,5 @@ def read_backend_info(name: str, data: dict[str, Any]) -> BackendInfo:
         min_driver=field(data, "min_driver", str, ""),
         open_together=field(data, "open_together", bool, False),
         software_devices=texts(data, "software_devices"),
+        whole_models=field(data, "whole_models", bool, False),
     )

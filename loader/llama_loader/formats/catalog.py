@@ -78,6 +78,12 @@ class Catalog(Dataclass):
         """The stem of the backend's file name. Quicker than `backend_info`."""
         return read_library(backend, self._table(backend, platform))
 
+    def visibility_variables(self, platform: str) -> set[str]:
+        """Those of all backends. Quicker than `backend_info`."""
+        own = (row.get("loader", {}) for row in self.rows if row["platform"] == platform)
+        tables = (*self.backends.values(), *own)
+        return {name for table in tables for name in table.get("visibility_variables", ())}
+
     def _table(self, backend: str, platform: str) -> dict[str, Any]:
         row = self.row(platform, backend) or {}
         return {**self.backends.get(backend, {}), **row.get("loader", {})}

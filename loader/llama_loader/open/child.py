@@ -1,37 +1,29 @@
-"""The script that child processes run. It imports nothing of ours, and prints reports for
-system/processes.py.
+"""The script that child processes run. It prints reports for system/processes.py.
 
-    child.py probe LIBRARY... -- CPU_VARIANT MODULE [VENDOR_LIBRARY...]
+    child.py probe DEPTH HIDDEN LIBRARY... -- CPU_VARIANT MODULE [VENDOR_LIBRARY...]
     child.py identify LIBRARY... -- [CPU_VARIANT...]
     child.py call
 
-`probe` does what packages/natives/probe.cpp does, for library sets that lack that program or its
-run bit. `identify` asks a build without a manifest what it is. `call` runs a pickled call.
+`probe` runs computations.py on each device. DEPTH is `transformer` or `products`, and HIDDEN is the
+JSON of `hidden_vendors`, in choose/modules.py.
+`identify` asks a build without a manifest what it is. `call` runs a pickled call.
 """
 
 from __future__ import annotations
 
 import ctypes
-import math
 import os
 import sys
-from ctypes import c_bool, c_char_p, c_float, c_int, c_int64, c_size_t, c_void_p
+from ctypes import c_bool, c_char_p, c_int, c_size_t, c_void_p
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
-_DEPTH, _ROWS, _TOLERANCE = 256, 32, 5e-4
-_F32, _Q8_0 = 0, 8
 _CPU, _GPU, _INTEGRATED_GPU = range(3)
-_PRODUCTS = ((_F32, 32), (_Q8_0, 1))
 _PR_SET_PDEATHSIG, _SIGKILL = 1, 9
 # SEM_FAILCRITICALERRORS and SEM_NOGPFAULTERRORBOX
 _NO_DIALOGS = 0x3
-
-
-class _InitParams(ctypes.Structure):
-    _fields_ = (("size", c_size_t), ("buffer", c_void_p), ("no_alloc", c_bool))
 
 
 class DeviceProperties(ctypes.Structure):
@@ -129,67 +121,52 @@ def _built_in_cpu() -> c_void_p:
     return _pointer("ggml_backend_dev_by_type", _CPU)
 
 
-def _fill(tensor: c_void_p, kind: int, rows: int, step: float) -> None:
-    count = rows * _DEPTH
-    values = (c_float * count)(*(math.sin(step * i * (i % 7 + 1)) for i in range(count)))
-    size = _call("ggml_nbytes", c_size_t, tensor)
-    data = ctypes.create_string_buffer(size)
-    shape = c_int64(0), c_int64(rows), c_int64(_DEPTH)
-    _call("ggml_quantize_chunk", c_size_t, kind, values, data, *shape, None)
-    _call("ggml_backend_tensor_set", None, tensor, data, c_size_t(0), c_size_t(size))
+def _examine(device: c_void_p, cpu: c_void_p, with_transformer: bool = False) -> str:
+    from llama_loader.open.computations import examine
 
-
-def _multiply(backend: c_void_p, kind: int, columns: int) -> list[float] | str:
-    context = _pointer("ggml_init", _InitParams(1 << 20, None, True))
-    weights = _pointer("ggml_new_tensor_2d", context, kind, c_int64(_DEPTH), c_int64(_ROWS))
-    batch = _pointer("ggml_new_tensor_2d", context, _F32, c_int64(_DEPTH), c_int64(columns))
-    product = _pointer("ggml_mul_mat", context, weights, batch)
-    for tensor, name in ((weights, b"weights"), (batch, b"input"), (product, b"product")):
-        _pointer("ggml_set_name", tensor, name)
-    if not _call("ggml_backend_supports_op", c_bool, backend, product):
-        return "unsupported"
-    if not _pointer("ggml_backend_alloc_ctx_tensors", context, backend):
-        return "unavailable"
-    _fill(weights, kind, _ROWS, 0.37)
-    _fill(batch, _F32, columns, 0.11)
-    graph = _pointer("ggml_new_graph", context)
-    _call("ggml_build_forward_expand", None, graph, product)
-    if _call("ggml_backend_graph_compute", c_int, backend, graph) != 0:
-        return "unavailable"
-    out = (c_float * (_ROWS * columns))()
-    _call("ggml_backend_tensor_get", None, product, out, c_size_t(0), c_size_t(ctypes.sizeof(out)))
-    return list(out)
-
-
-def _examine(device: c_void_p, cpu: c_void_p) -> str:
     backend = _pointer("ggml_backend_dev_init", device, None)
-    if not backend:
-        return "unavailable"
-    outcome = "unsupported"
-    for product in _PRODUCTS:
-        actual = _multiply(backend, *product)
-        if actual == "unsupported":
-            continue
-        expected = _multiply(cpu, *product)
-        if isinstance(actual, str) or isinstance(expected, str):
-            return "unavailable"
-        error = sum((a - e) ** 2 for a, e in zip(actual, expected, strict=True))
-        if not error <= _TOLERANCE * sum(e**2 for e in expected):  # negated, so that a NaN fails
-            return "wrong"
-        outcome = "ok"
-    return outcome
+    return examine(_call, backend, cpu, with_transformer) if backend else "unavailable"
 
 
-def _probe(variant: str, module: str, *vendor_libraries: str) -> None:
-    cpu_device = _devices_of(variant)[0] if variant else _built_in_cpu()
+def _hidden_among(devices: list[c_void_p], vendors: str) -> list[c_void_p]:
+    import json
+
+    hidden = []
+    texts = [_call("ggml_backend_dev_description", c_char_p, each).lower() for each in devices]
+    for names, shown in json.loads(vendors):
+        own = [
+            device
+            for device, text in zip(devices, texts, strict=True)
+            if any(name.lower().encode() in text for name in names)
+        ]
+        hidden += own if len(own) > shown else []
+    return hidden
+
+
+def _on_one_thread(cpu_device: c_void_p) -> c_void_p:
+    """Threads that wait for each other are slow on a busy machine, and the work is small."""
     cpu = _pointer("ggml_backend_dev_init", cpu_device, None)
+    registry = _pointer("ggml_backend_dev_backend_reg", cpu_device)
+    name = b"ggml_backend_set_n_threads"
+    if address := _call("ggml_backend_reg_get_proc_address", c_void_p, registry, name):
+        ctypes.CFUNCTYPE(None, c_void_p, c_int)(address)(cpu, 1)
+    return cpu
+
+
+def _probe(depth: str, vendors: str, variant: str, module: str, *vendor_libraries: str) -> None:
+    cpu_device = _devices_of(variant)[0] if variant else _built_in_cpu()
+    cpu = _on_one_thread(cpu_device)
     for path in vendor_libraries:
         _open(path)
-    for device in _devices_of(module, cpu_device):
+    devices = _devices_of(module, cpu_device)
+    hidden = _hidden_among(devices, vendors)
+    for device in devices:
         props = DeviceProperties()
         _call("ggml_backend_dev_get_props", None, device, ctypes.byref(props))
         identity = props.name, props.description, props.type, props.memory_total, props.id or ""
-        _report("device", *identity, _examine(device, cpu))
+        is_deep = depth == "transformer" and props.type in (_GPU, _INTEGRATED_GPU)
+        result = "hidden" if device in hidden else _examine(device, cpu, is_deep)
+        _report("device", *identity, result)
 
 
 def _identify(*variants: str) -> None:
@@ -214,7 +191,6 @@ def _identify(*variants: str) -> None:
 def _run_pickled_call() -> None:
     import pickle
 
-    sys.path.append(os.path.abspath(os.path.join(__file__, "..", "..", "..")))
     function, arguments = pickle.load(sys.stdin.buffer)
     _report("result", pickle.dumps(function(*arguments)).hex())
 
@@ -229,17 +205,19 @@ def _main(mode: str, *arguments: str) -> NoReturn:
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(_SIGKILL))
     _report("started")
+    sys.path.append(os.path.abspath(os.path.join(__file__, "..", "..", "..")))
     if mode == "call":
         _run_pickled_call()
         _finish()
     split = arguments.index("--")
-    for path in arguments[:split]:
+    options = arguments[:2] if mode == "probe" else ()
+    for path in arguments[len(options) : split]:
         _libraries.append(_open(path))
         # The first is ggml-base. Its answer is worth having even if the next one crashes.
         if mode == "identify" and len(_libraries) == 1:
             known = _has(_libraries[0], "ggml_commit")
             _report("commit", _call("ggml_commit", c_char_p) if known else "unknown")
-    (_probe if mode == "probe" else _identify)(*arguments[split + 1 :])
+    (_probe if mode == "probe" else _identify)(*options, *arguments[split + 1 :])
     _finish()
 
 

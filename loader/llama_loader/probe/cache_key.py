@@ -9,6 +9,7 @@ import stat
 import sys
 from fnmatch import fnmatchcase
 
+from llama_loader.choose.modules import hidden_vendors
 from llama_loader.find.file_checks import needed_by
 from llama_loader.find.inventory import Inventory, LibrarySet, Module, Variant
 from llama_loader.system.cache_files import entry_name
@@ -74,8 +75,9 @@ def cache_key(
         *(os.path.join(folder, library) for folder in folders for library in libraries),
     }
     identity = [
-        [inventory.catalog.version, machine, variant.name, variables],
-        [module.name, info, module.searched, prints],
+        # A frozen application's probe tries less.
+        [inventory.catalog.version, machine, variant.name, variables, hasattr(sys, "frozen")],
+        [module.name, info, module.searched, prints, hidden_vendors(inventory, module)],
         [(path, _fingerprint(path)) for path in sorted(files)],
     ]
     return entry_name(identity)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import signal
 from collections.abc import Sequence
 
+from llama_loader.choose.modules import hidden_vendors
 from llama_loader.dataclass import replace
 from llama_loader.find.file_checks import failure_message
 from llama_loader.find.inventory import (
@@ -22,6 +24,9 @@ from llama_loader.system.processes import ChildResult, Command, python_command, 
 
 _FAILURES = {
     "wrong": "computed a matrix product wrongly",
+    "wrong-transformer": "computed a transformer wrongly",
+    "wrong-with-flash": "computed a transformer wrongly with flash attention",
+    "wrong-without-flash": "computed a transformer wrongly without flash attention",
     "unavailable": "is busy or out of memory",
 }
 _BUSY_FIX = "try again when the GPU is free"
@@ -44,10 +49,15 @@ def _commands(
     helper = inventory.host.program("llama-probe")
     listed = library_set.manifest.files if library_set.manifest else {}
     is_whole = helper in listed and helper not in library_set.damaged_extras
-    return [
-        [library_set.directory / helper, *arguments] if is_whole else None,
-        python_command("probe", *library_set.libraries, "--", *arguments),
-    ]
+    native = [library_set.directory / helper, *arguments] if is_whole else None
+    # The transformer calls functions that only the pinned headers are known to declare.
+    is_pinned = library_set.manifest and library_set.manifest.abi == inventory.catalog.abi
+    is_deep = is_pinned and not module.info.whole_models
+    hidden = hidden_vendors(inventory, module)
+    options = "transformer" if is_deep else "products", json.dumps(hidden)
+    python = python_command("probe", *options, *library_set.libraries, "--", *arguments)
+    # The native one starts sooner and needs no Python, but it only multiplies, on every device.
+    return [python, native] if is_deep or hidden else [native, python]
 
 
 def interpret(inventory: Inventory, module: Module, outcome: ChildResult) -> ProbeResult:
@@ -75,7 +85,8 @@ def interpret(inventory: Inventory, module: Module, outcome: ChildResult) -> Pro
         kind = DEVICE_KINDS.get(int(kind), "accel")
         device = Device(name, description, module.name, kind, int(memory), address or None)
         results.add(result)
-        if result == "ok":
+        # The plan leaves a hidden one out, and says why.
+        if result in ("ok", "hidden"):
             devices.append(device)
         elif result == "unsupported":
             idle[name] = f"{name} ({description}) cannot multiply matrices"
@@ -85,7 +96,7 @@ def interpret(inventory: Inventory, module: Module, outcome: ChildResult) -> Pro
     if devices:
         return ProbeResult(None, tuple(devices), rejected, idle, transient and bool(rejected))
     reasons = "; ".join((rejected | idle).values())
-    if "wrong" in results:
+    if any(result.startswith("wrong") for result in results):
         return ProbeResult(Defect("wrong-result", reasons, _DRIVER_FIX), transient=transient)
     defect = module.no_device(reasons or outcome.error_summary)
     return ProbeResult(replace(defect, fix=_BUSY_FIX) if transient else defect, transient=transient)

@@ -1,18 +1,22 @@
 """The smoke on a machine whose GPU driver is missing, or whose GPU is virtual."""
 
 import ctypes.util
+import json
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
+from llama_build.errors import BuildError
 from llama_build.project import find_project
 from llama_build.release.plan import read_plan
 from llama_build.smoke import trial
 from llama_build.smoke.machine import OutOfReach, this_machine
-from llama_build.tables import Table
+from llama_build.tables import Table, read_table
 from support.checkouts import Checkout
 from support.environments import CHECKOUT
+from support.fake_modules import rig  # noqa: F401
 
 # A module that needs nothing of CUDA's toolkit but the driver.
 _RECIPE = """
@@ -77,3 +81,23 @@ def test_a_virtual_gpu_is_left_unopened(wheels, tmp_path, monkeypatch):
         trial.Trial(plan.job(*plan.rows), None, Table(tmp_path, {}), place).run([machine])
     (vulkan,) = (entry for entry in raised.value.args[0]["backends"] if entry["name"] == "vulkan")
     assert (vulkan["status"], vulkan["devices"]) == ("filtered", [])
+
+
+def test_only_the_known_fault_of_a_software_device_leaves_its_row_built(rig, tmp_path):  # noqa: F811
+    plan = read_plan(find_project()).only("linux-x86_64", ["sycl-fp32"])
+    software = read_table(CHECKOUT / "recipes/software-devices.toml").table("sycl-fp32")
+    fake = rig.add("sycl-fp32")
+
+    def doctor(*arguments, **options):
+        """The module has no device until the smoke asks for the software one."""
+        fake.does(fault if is_hardware or "OCL_ICD_FILENAMES" in place.settings else "no-device")
+        return json.dumps(rig.diagnose(LLAMA_NATIVES_BACKENDS="sycl-fp32"))
+
+    for fault, is_hardware, error in (  # noqa: B007
+        ("miscompute-strides", False, OutOfReach),
+        ("miscompute-strides", True, BuildError),
+        ("miscompute-flash", False, BuildError),
+    ):
+        place = SimpleNamespace(settings={}, folder=tmp_path, run=doctor)
+        with pytest.raises(error, match="computed a transformer wrongly"):
+            trial.Trial(plan.job(*plan.rows), None, software, place).run([this_machine()])

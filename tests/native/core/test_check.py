@@ -54,8 +54,16 @@ def test_a_driver_that_offers_the_cpu_is_only_emulated(rig, tiny_model):
     assert [record["level"] for record in records.values()] == ["run", "emulated"]
 
 
+def test_a_module_that_the_probe_finds_wrong_in_attention_fails(rig, tiny_model):
+    rig.add("fake", "miscompute-flash")
+    report = report_of(rig, tiny_model, status=1)
+    assert "computed a transformer wrongly with flash attention" in report["problems"][0]
+    assert report["evidence"]["linux-x86_64.fake"]["level"] == "built"
+
+
 def test_a_module_that_is_wrong_only_in_attention_fails(rig):
-    fake = rig.add("fake")
+    # Its probe only multiplies.
+    fake = rig.add("fake", loader={"whole_models": True})
     for behaviour, way in (("miscompute-flash", "with"), ("miscompute-softmax", "without")):
         fake.does(behaviour)
         report = report_of(rig, status=1)

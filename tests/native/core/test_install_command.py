@@ -173,9 +173,7 @@ def test_a_backend_that_miscomputes_gives_way_unless_it_is_named(core_only, fake
     env = fake_release.gpu() | {"LLAMA_NATIVES_INDEX": fake_release.site}
     result = install(core_only, env=env)
     assert (result["backends"], fetched(result)) == (["cuda12", "cpu"], ["cpu", "cuda12"])
-    assert (
-        "Skipping cuda13: CUDA0 (NVIDIA Fake) computed a matrix product wrongly" in result["said"]
-    )
+    assert "Skipping cuda13: CUDA0 (NVIDIA Fake) computed a transformer wrongly" in result["said"]
     assert result["said"].endswith("Models will run on NVIDIA Fake (cuda12).\n")
     assert not [*core_only.site_packages.glob("*cuda13*"), *core_only.site_packages.glob("nvidia*")]
 

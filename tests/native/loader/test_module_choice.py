@@ -83,6 +83,18 @@ def test_a_hidden_gpu_does_not_come_back_through_vulkan(rig, probe):
         assert rig.load(**asking)["devices"] == ["Vulkan0", "Vulkan1", "CPU"]
 
 
+def test_the_probe_touches_no_hidden_gpu_until_it_is_shown(rig):
+    cards = [f"Vulkan0|{NVIDIA}", f"Vulkan1|{AMD}", f"Vulkan2|{SECOND_NVIDIA}"]
+    vulkan = rig.add("vulkan", "miscompute-on-last", cards)
+    for value in ("", "1", "0", "GPU-8932f937"):
+        assert rig.load(CUDA_VISIBLE_DEVICES=value)["devices"] == ["Vulkan1", "CPU"]
+        assert vulkan.touched == {"Vulkan1"}
+    # What was cached of the untouched ones does not pass for their probe.
+    for settings in ({"CUDA_VISIBLE_DEVICES": "1,0"}, {}):
+        assert rig.load(**settings)["devices"] == ["Vulkan0", "Vulkan1", "CPU"]
+    assert vulkan.touched == {"Vulkan0", "Vulkan1", "Vulkan2"}
+
+
 @BOTH_WAYS
 def test_tools_see_the_plans_devices(rig, probe, tmp_path):
     runtime = vendor_library(tmp_path / "wheels/nvidia/cu13/lib/libcudart.so.13")

@@ -19,8 +19,8 @@ SHORT = {"LLAMA_NATIVES_PROBE_TIMEOUT": "0.3"}
         ("abort", "crashed", "no kernel image is available"),
         ("abort-on-opening", "crashed", "signal 6"),
         ("exit", "crashed", "ended early"),
-        ("miscompute", "wrong-result", "computed a matrix product wrongly"),
-        ("nan", "wrong-result", "computed a matrix product wrongly"),
+        ("miscompute", "wrong-result", "wrongly"),
+        ("nan", "wrong-result", "wrongly"),
         ("busy", "no-device", "busy or out of memory"),
         ("no-device", "no-device", "found no device"),
         ("flood", "crashed", "MB of output"),
@@ -41,6 +41,29 @@ def test_a_bad_module_gets_its_status_and_the_model_runs(
     report = rig.diagnose(LLAMA_NATIVES_BACKENDS="fake")
     assert backend(report, "fake")["status"] == status
     assert words in report["load"]["error"]
+
+
+def test_a_module_that_is_wrong_in_one_part_of_a_transformer_is_not_used(rig):
+    fake = rig.add("fake")
+    products = ("f16-batch", "q4_K-batch", "q4_K-token", "q6_K-token", "q4_0-token", "q8_0-token")
+    for part, ending in {
+        "flash": "wrongly with flash attention.",
+        "softmax": "wrongly without flash attention.",
+        "strides": "wrongly without flash attention.",
+        **dict.fromkeys(products, "wrongly."),
+    }.items():
+        fake.does(f"miscompute-{part}")
+        result = rig.load(LLAMA_NATIVES_CACHE=rig.folder / part)
+        assert result["devices"] == ["CPU"], part
+        assert f"FAKE0 (The fake GPU) computed a transformer {ending}" in result["warnings"][0]
+
+
+def test_a_module_is_not_given_what_it_does_not_support(rig):
+    fake = rig.add("fake")
+    for part in ("FLASH_ATTN_EXT", "SOFT_MAX", "ROPE", "q4_K"):
+        fake.does(f"lacks-{part}")
+        result = rig.load(LLAMA_NATIVES_CACHE=rig.folder / part)
+        assert (result["devices"], result["warnings"]) == (["FAKE0", "CPU"], []), part
 
 
 def test_a_working_module_computes_the_model(rig, prober, tiny_model):
@@ -72,7 +95,8 @@ def test_only_the_bad_device_of_a_module_is_left_out(rig, prober):
     for result in (rig.load(), rig.load()):
         assert result["devices"] == ["A0", "CPU"]
         (warning,) = result["warnings"]
-        assert "A1 (Bad) computed a matrix product wrongly" in warning
+        what = "transformer" if prober == "child.py" else "matrix product"
+        assert f"A1 (Bad) computed a {what} wrongly" in warning
 
 
 def test_a_device_that_is_only_listed_is_left_out_without_a_warning(rig, prober):
@@ -129,8 +153,16 @@ def test_an_executable_that_is_not_python_is_never_started(rig, prober, tmp_path
 
 def test_python_takes_over_from_a_helper_that_cannot_start(rig):
     rig.helper.write_bytes(b"#!/bin/sh\nexit 127\n".ljust(rig.helper.stat().st_size))
-    fake = rig.add("fake")
+    fake = rig.add("fake", loader={"whole_models": True})
     assert (rig.load()["devices"], fake.probes) == (["FAKE0", "CPU"], ["child.py"])
+
+
+def test_the_helper_takes_over_where_there_is_no_python(rig):
+    fake = rig.add("fake", "miscompute-flash")
+    result = rig.load(before="import sys; sys.frozen = True")
+    assert (result["devices"], fake.probes) == (["FAKE0", "CPU"], ["llama-probe"])
+    # It tries less, so its result does not stand for Python's.
+    assert rig.load()["devices"] == ["CPU"]
 
 
 def test_a_module_that_cannot_be_probed_stays_shut(rig, tiny_model):

@@ -137,4 +137,4 @@ def test_processes_that_start_together_share_one_probe(rig):
         assert not any(child.wait() for child in [subprocess.Popen(command) for _ in range(4)])
     """
     rig.environment.run(code, env=rig.env)
-    assert fake.probes == ["llama-probe"]
+    assert fake.probes == ["child.py"]

@@ -13,7 +13,7 @@ from llama._check.evidence import evidence_of
 from llama_loader.internal import doctor_report, read_settings, run_children
 
 # A driver that is slow to start is slow to compile its kernels too.
-_PROBES_PER_DEVICE = 10
+_PROBES_PER_DEVICE = 5
 # The child imports what this process does, whatever the working directory holds.
 _CHILD = (
     "import os, sys; os.write(1, b'llama-probe\\tstarted\\n');"
