@@ -3,23 +3,16 @@
 from __future__ import annotations
 
 import json
-import os
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from llama._check.evidence import evidence_of
+from llama._python_child import python_child
 from llama_loader.internal import doctor_report, read_settings, run_children
 
 # A driver that is slow to start is slow to compile its kernels too.
 _PROBES_PER_DEVICE = 5
-# The child imports what this process does, whatever the working directory holds.
-_CHILD = (
-    "import os, sys; os.write(1, b'llama-probe\\tstarted\\n');"
-    "sys.path[:] = sys.argv.pop(1).split(os.pathsep);"
-    "from llama._check.child import main; main(*sys.argv[1:])"
-)
 
 
 def check(model: str, on_device: Callable[[dict[str, Any]], object]) -> dict[str, Any]:
@@ -52,7 +45,7 @@ def _check_devices(model: str) -> Iterator[dict[str, Any]]:
 
 def _check_device(name: str, folder: str, model: str) -> dict[str, Any]:
     """`failure` is empty if it passed. It holds no path, and `detail` may."""
-    command = [sys.executable, "-c", _CHILD, os.pathsep.join(sys.path), name, folder, model]
+    command = python_child("llama._check.child", name, folder, model)
     (outcome,) = run_children([[command]], _PROBES_PER_DEVICE * read_settings().probe_timeout)
     found = {"failure": "the check did not start", "detail": "", "errors": {}, "speeds": {}}
     for (findings,) in outcome.all("found", 1):

@@ -15,18 +15,10 @@ from llama._convert.packages import check_packages
 from llama._convert.request import FAILURE_FILE, MODEL_FILE, PROJECTOR_FILE, REQUEST_FILE, Request
 from llama._errors import ModelError
 from llama._inspect.info import inspect
+from llama._python_child import python_child
 from llama._server.staged_run import replace_durably, scratch_folder
 from llama._server.watchdog import watched_child
 from llama_loader.internal import Launcher, explain
-
-# The working directory leaves the path before anything is imported: it may be the checkpoint.
-# The converter takes its place, and finds its vocabularies there.
-_CHILD = """\
-import sys
-sys.path[:] = [sys.argv[1], *filter(None, sys.path)]
-from llama._convert.child.main import main
-main(sys.argv[2])
-"""
 
 
 def convert(request: Request, out: str | None) -> list[Path]:
@@ -56,7 +48,9 @@ def _run_child(request: Request, scratch: Path) -> None:
     environment.pop("NO_LOCAL_GGUF", None)  # with it, the converter takes any installed `gguf`
     if not sys.stderr.isatty():
         environment.setdefault("TQDM_MININTERVAL", "10")
-    command = [sys.executable, "-c", _CHILD, str(scratch / "converter"), str(scratch)]
+    # The converter finds its vocabularies in the first folder of the path.
+    converter = scratch / "converter"
+    command = python_child("llama._convert.child.main", str(scratch), first_on_path=converter)
     # Its output joins the progress on stderr, so that stdout holds only the files' names.
     with watched_child(command, env=environment, stdin=subprocess.DEVNULL, stdout=2) as child:
         status = child.wait()
