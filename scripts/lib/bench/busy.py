@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import subprocess
 import sys
-from collections import defaultdict
+from functools import partial
 from typing import Any
 
-from lib.bench.figures import Figure, figure, ratio
+from lib.bench.contestants import Contestant
+from lib.bench.figures import Figure, against_earlier, figure, ratio
 from lib.bench.models import small_q8_0
 from lib.bench.rounds import Setup
 
+# The number of processes, and of threads in each.
+_CASES = {"alone": (1, 1), "two processes": (2, 1), "twice the threads": (1, 2)}
+_MOST = {"two processes": 2.4, "twice the threads": 1.5}
 _REQUEST = """
 import sys, time, llama
 with llama.Model(sys.argv[1], context=512, threads=int(sys.argv[2]), gpu_layers=0) as model:
@@ -24,19 +28,27 @@ with llama.Model(sys.argv[1], context=512, threads=int(sys.argv[2]), gpu_layers=
 
 
 def measure_sharing(setup: Setup) -> tuple[dict[str, Any], list[Figure]]:
-    # The number of processes, and of threads in each.
-    cases = {"alone": (1, 1), "two processes": (2, 1), "twice the threads": (1, 2)}
-    model, seconds = small_q8_0(setup.ours.python), defaultdict(list)
-    for turn in setup.turns(list(cases)):
-        for name in turn:
-            processes, factor = cases[name]
-            arguments = [str(model), str(setup.threads * factor)]
-            command = [str(setup.ours.python), "-I", "-Wignore", "-c", _REQUEST, *arguments]
-            seconds[name].append(_slowest(command, processes))
-    return seconds, [
-        figure(f"time of {name}, over alone", *ratio(seconds[name], seconds["alone"]), most=most)
-        for name, most in {"two processes": 2.4, "twice the threads": 1.5}.items()
+    model = small_q8_0(setup.ours.python)
+
+    def each_case(wheel: Contestant) -> dict[str, float]:
+        request = [str(wheel.python), "-I", "-Wignore", "-c", _REQUEST, str(model)]
+        return {
+            name: _slowest([*request, str(setup.threads * factor)], processes)
+            for name, (processes, factor) in _CASES.items()
+        }
+
+    engines = {wheel.name: partial(each_case, wheel) for wheel in setup.wheels}
+    series = setup.compete("a busy machine, in seconds", engines)
+    ours = series["llama"]
+    figures = [
+        figure(f"time of {name}, over alone", *ratio(ours[name], ours["alone"]), most=most)
+        for name, most in _MOST.items()
     ]
+    if before := setup.baseline:
+        for name in _MOST:
+            label, times = f"over {before.name}: time of {name}", series[before.name][name]
+            figures.append(against_earlier(label, *ratio(ours[name], times), is_speed=False))
+    return series, figures
 
 
 def _slowest(command: list[str], processes: int) -> float:

@@ -46,15 +46,18 @@ def build(wheels: Path, *arguments: str, checkout: Path = CHECKOUT) -> float:
 
 
 def earlier(folder: Path, commit: str) -> Contestant:
-    """The CPU wheel of another commit of this repository, with this CPU's variant."""
+    """The CPU wheel of another commit of this repository."""
     run("git", "clone", "--quiet", "--shared", "--no-checkout", CHECKOUT, folder / "checkout")
     run("git", "-C", folder / "checkout", "checkout", "--quiet", "--detach", commit, "--")
-    build(folder / "wheels", "cpu", "--host-only", checkout=folder / "checkout")
+    build(folder / "wheels", "cpu", checkout=folder / "checkout")
     return replace(ours(folder / "venv", folder / "wheels", "cpu"), name=commit)
 
 
 def ours(folder: Path, wheels: Path, extra: str) -> Contestant:
-    python = _install(folder, "--no-index", f"--find-links={wheels}", f"llama[{extra}]")
+    return installed(_install(folder, "--no-index", f"--find-links={wheels}", f"llama[{extra}]"))
+
+
+def installed(python: Path) -> Contestant:
     # This load also leaves the Vulkan module's probe result in the cache.
     variant = ask(python, "import llama; print(llama.load().cpu_variant)")
     folder = Path(ask(python, "import llama; print(llama.load().directory)"))

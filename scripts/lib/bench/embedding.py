@@ -73,4 +73,4 @@ def against_onnx_runtime(setup: Setup) -> tuple[dict[str, Any], list[Figure]]:
     if sum(a * b for a, b in zip(*vectors.values(), strict=True)) < 0.999:
         sys.exit("The two engines give different vectors, so their speeds cannot be compared.")
     speed = ratio(rates["llama"], rates["onnxruntime"])
-    return rates, [figure("over ONNX Runtime: 1,000 embeddings", *speed, least=1.0, held=False)]
+    return rates, [figure("over ONNX Runtime: 1,000 embeddings", *speed, least=1.1, held=False)]

@@ -38,6 +38,13 @@ def figure(
     return Figure(label=label, value=value, spread=spread, target=target, met=met, held=held)
 
 
+def against_earlier(label: str, value: float, rounds: Sequence[float], *, is_speed: bool) -> Figure:
+    """Nothing may be worse than in an earlier commit by more than 3%."""
+    if is_speed:
+        return figure(label, value, rounds, least=0.97)
+    return figure(label, value, rounds, most=1.03)
+
+
 def is_regression(each: Figure) -> bool:
     return each["held"] and each["met"] is False
 
@@ -47,4 +54,4 @@ def line(each: Figure) -> str:
     missed = "MISSED" if each["held"] else "not reached"
     outcome = {None: "", True: "met", False: missed}[each["met"]]
     numbers = f"{each['value']:6.3f} ({low:.2f} to {high:.2f})"
-    return f"{each['label']:<72}{numbers}  {each['target']} {outcome}".rstrip()
+    return f"{each['label']:<76}{numbers}  {each['target']} {outcome}".rstrip()

@@ -8,8 +8,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import gguf
-
 from lib.bench import random_weights
 from lib.bench.random_weights import Shape
 from lib.bench.rounds import output_of
@@ -51,10 +49,11 @@ def large(python: Path, kind: str) -> Path:
 
 
 def granite(python: Path, kind: str) -> Path:
-    """A real mixture of experts. Converting it adds torch to the environment of `python`."""
+    """A real mixture of experts. Converting it needs torch in the environment of `python`."""
 
     def convert(file: Path) -> None:
-        output_of(sys.executable, "-m", "pip", f"--python={python}", "install", *REQUIREMENTS)
+        if python != Path(sys.executable):  # the benchmark's own environment, and not the user's
+            output_of(sys.executable, "-m", "pip", f"--python={python}", "install", *REQUIREMENTS)
         source = "@".join(_GRANITE)
         output_of(python, "-m", "llama", "convert", source, "--type", kind, "--out", file)
 
@@ -85,6 +84,8 @@ def _kept(name: str, make: Callable[[Path], None]) -> Path:
 
 def weight_bytes(path: Path) -> int:
     """What a token reads, in a dense model whose embedding table is its output layer too."""
+    import gguf
+
     return sum(int(tensor.n_bytes) for tensor in gguf.GGUFReader(path).tensors)
 
 

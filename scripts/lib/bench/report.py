@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from statistics import geometric_mean, median
 from typing import Any
 
-from lib.bench.figures import Figure, figure, ratio
+from lib.bench.figures import Figure, against_earlier, figure, ratio
 
 Results = Mapping[str, Any]
 
@@ -57,20 +57,15 @@ def summary(results: Results) -> list[Figure]:
 
 
 def over_baseline(results: Results, baseline: str) -> list[Figure]:
-    """Nothing may be worse than in an earlier commit by more than 3%."""
-    bounds: dict[str, dict[str, Any]] = {
-        **{kind: {"least": _SLOWEST_SINGLE} for kind in KINDS},
-        "memory": {"most": _MEMORY},
-    }
     return [
-        figure(
+        against_earlier(
             f"{title} over {baseline}: {model}, {kind}",
             *_over(results, level, model, baseline, kind),
-            **bound,
+            is_speed=kind in KINDS,
         )
         for level, title in LEVELS.items()
         for model in results["weight_bytes"]
-        for kind, bound in bounds.items()
+        for kind in (*KINDS, "memory")
     ]
 
 

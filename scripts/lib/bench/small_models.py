@@ -64,11 +64,11 @@ def _compete(setup: Setup, contestants: Sequence[Contestant]) -> dict[str, Any]:
 def against_bindings(setup: Setup) -> tuple[dict[str, Any], list[Figure]]:
     results = _compete(setup, [setup.ours, *peers()])
     results["rebuild_seconds"] = build(setup.scratch / "wheels", "cpu")
-    write_text(setup.out / "benchmark.svg", chart(results))
+    write_text(setup.asked.out / "benchmark.svg", chart(results))
     print(*medians(results), sep="\n")
     return results, summary(results)
 
 
-def against_baseline(setup: Setup, baseline: Contestant) -> tuple[dict[str, Any], list[Figure]]:
-    results = _compete(setup, [setup.ours, baseline])
-    return results, over_baseline(results, baseline.name)
+def against_baseline(setup: Setup) -> tuple[dict[str, Any], list[Figure]]:
+    results = _compete(setup, setup.wheels)
+    return results, over_baseline(results, setup.asked.baseline)

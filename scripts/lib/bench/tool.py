@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 SLOWEST, LARGEST = 0.95, 1.1
 
@@ -42,12 +42,12 @@ def measure_model(options: argparse.Namespace) -> list[float]:
         return [options.prompt / prompt_seconds, options.generate / (time.perf_counter() - start)]
 
 
-def run(arguments: Sequence[object]) -> tuple[bytes, float]:
-    """The output of Python with `arguments`, and its peak memory in MiB."""
-    command = [sys.executable, *map(str, arguments)]
+def run(words: Sequence[object], env: Mapping[str, str] | None = None) -> tuple[bytes, float]:
+    """The output of a command, and its peak memory in MiB."""
+    command = list(map(str, words))
     with (
         tempfile.TemporaryFile() as log,
-        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log) as child,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, env=env) as child,
     ):
         assert child.stdout is not None
         output = child.stdout.read()
@@ -60,7 +60,7 @@ def run(arguments: Sequence[object]) -> tuple[bytes, float]:
 
 
 def compare(options: argparse.Namespace) -> bool:
-    interpreter = run(["-c", "pass"])[1]
+    interpreter = run([sys.executable, "-c", "pass"])[1]
     from llama._model.check.threads import default_threads
 
     threads = options.threads or default_threads()
@@ -68,12 +68,12 @@ def compare(options: argparse.Namespace) -> bool:
     shared += ["-ngl", options.gpu_layers]
 
     def model_round() -> list[float]:
-        output, memory = run([__file__, options.model, "--child", *shared])
+        output, memory = run([sys.executable, __file__, options.model, "--child", *shared])
         return [*json.loads(output), memory]
 
     def tool_round() -> list[float]:
         tool = ["-m", "llama", "bench", "-m", options.model, "-r", 1, "-o", "json"]
-        output, memory = run([*tool, *shared])
+        output, memory = run([sys.executable, *tool, *shared])
         return [*(test["avg_ts"] for test in json.loads(output)), memory + interpreter]
 
     ours, theirs = list[list[float]](), list[list[float]]()
