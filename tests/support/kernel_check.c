@@ -29,9 +29,9 @@ struct product {
 static ggml_backend_t backend;
 static double factor = 1;
 
-// Whole numbers with 127 in each block are quantized exactly. For IQ4 the sum of two neighbours must not be more.
+// Whole numbers with 127 in each block are quantized exactly. For values of 8 bits, the sum of two neighbours must not be more.
 static void fill_inputs(float *x, int count, enum ggml_type type, enum values values) {
-    const int limits_pairs = values != FULL && (type == GGML_TYPE_IQ4_NL || type == GGML_TYPE_IQ4_XS);
+    const int limits_pairs = values != FULL && (type == GGML_TYPE_Q8_0 || type == GGML_TYPE_IQ4_NL || type == GGML_TYPE_IQ4_XS);
     for (int i = 0; i < count; i++) {
         x[i] = values != RANDOM || i % 32 == 0 ? 127 : rand() % 253 - 126;
         if (limits_pairs && i % 2) x[i] = fmax(-127 - x[i - 1], fmin(x[i], 127 - x[i - 1]));

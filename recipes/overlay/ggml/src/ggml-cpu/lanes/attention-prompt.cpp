@@ -1,14 +1,14 @@
 // Flash attention for prompts, with one query in each lane. Keys and values are then only
-// broadcast, the softmax never crosses lanes, and cells that no query of a tile sees are not read.
+// broadcast, the softmax never crosses lanes, and cells that no query of a group sees are passed over.
 
 #include "kernels.h"
 
 #ifdef GGML_LANE_KERNELS
 
 #include "attention.h"
+#include "exponential.h"
 #include "ggml-cpu-impl.h"
-#include "vec.h"
-#include "vectors.h"
+#include "rows.h"
 
 #include <algorithm>
 #include <cfloat>
@@ -54,11 +54,6 @@ inline void multiply(per_query * out, const per_query * keep, const float * a, i
     }
 }
 
-// Below -87 it is 0, which keeps ggml_v_expf on its fast path and its result from being subnormal.
-inline vfloat exp_or_zero(vfloat x) {
-    return if_less(x, -87, VEC(setzero_ps)(), ggml_v_expf(VEC(max_ps)(VEC(set1_ps)(-87), x)));
-}
-
 inline void widen(float * out, const char * halves, int64_t n) {
     for (int64_t i = 0; i < n; i += 8) {
         _mm256_storeu_ps(out + i, _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *) (halves + 2 * i))));
@@ -86,14 +81,10 @@ class tile {
         k_data = plane(k);
         v_data = plane(v);
         out = (char *) dst->data + head * dst->nb[1] + first * dst->nb[2] + seq * dst->nb[3];
-        const float scale = ggml_get_op_params_f32(dst, 0);
+        read_queries(plane(q) + first * q->nb[1], q->nb[1]);
         for (int t = 0; t < groups * GROUP; t++) {
             // The last group is filled up with copies, whose results are dropped.
             const int64_t row = first + std::min(t, count - 1);
-            const float * x = (const float *) (plane(q) + row * q->nb[1]);
-            for (int64_t i = 0; i < dk; i++) {
-                ((float *) (queries + t / GROUP * dk + i))[t % GROUP] = x[i] * scale;
-            }
             masks[t] = !mask
                            ? nullptr
                            : (const ggml_fp16_t *) ((const char *) mask->data + row * mask->nb[1] +
@@ -111,44 +102,101 @@ class tile {
             gather(first, (int) std::min<int64_t>(16, k->ne[1] - first));
         }
         attend();
-        for (int t = 0; t < count; t++) {
-            const float total = ((const float *) (weight + t / GROUP))[t % GROUP], share = total == 0 ? 0 : 1 / total;
-            for (int64_t i = 0; i < dv; i++) {
-                ((float *) (out + t * dst->nb[2]))[i] =
-                    ((const float *) (sums + t / GROUP * dv + i))[t % GROUP] * share;
+        write_results();
+    }
+
+  private:
+    void read_queries(const char * first, size_t stride) {
+        const float scale = ggml_get_op_params_f32(dst, 0);
+        const int whole = count / LANES * LANES;
+        for (int t = 0; t < whole; t += LANES) {
+            plain_rows rows(first + t * stride, stride);
+            for (int64_t i = 0; i < dk; i += 4) {
+                vint four[4];
+                rows.words(four, i * sizeof(float));
+                for (int j = 0; j < 4; j++) {
+                    queries[t / GROUP * dk + i + j].v[t / LANES % 2] =
+                        VEC(mul_ps)(bits_as_floats(four[j]), VEC(set1_ps)(scale));
+                }
+            }
+        }
+        for (int t = whole; t < groups * GROUP; t++) {
+            const float * x = (const float *) (first + std::min(t, count - 1) * stride);
+            for (int64_t i = 0; i < dk; i++) {
+                ((float *) (queries + t / GROUP * dk + i))[t % GROUP] = x[i] * scale;
             }
         }
     }
 
-  private:
-    // Lists those of n cells that some query sees, and attends whenever the list is full.
-    void gather(int64_t first, int n) {
-        ggml_fp16_t seen[16] = {}, biased[16] = {};
-        if (masks[0] && n == 16) {
-            // Compilers do not vectorize the loop below.
-            __m256i all = _mm256_set1_epi16(-1), any = _mm256_setzero_si256();
-            for (int t = 0; t < count; t++) {
-                const __m256i row = _mm256_loadu_si256((const __m256i *) (masks[t] + first));
-                all = _mm256_and_si256(all, _mm256_cmpeq_epi16(row, _mm256_set1_epi16((short) HIDDEN)));
-                any = _mm256_or_si256(any, row);
+    void write_results() const {
+        const int64_t whole = dv / LANES * LANES;
+        for (int t = 0; t < count; t += 4) {
+            const float * first = (const float *) (sums + t / GROUP * dv) + t % GROUP;
+            const int rows = std::min(4, count - t);
+            float shares[4], *to[4];
+            for (int j = 0; j < rows; j++) {
+                const float total = ((const float *) (weight + t / GROUP))[t % GROUP + j];
+                shares[j] = total == 0 ? 0 : 1 / total;
+                to[j] = (float *) (out + (t + j) * dst->nb[2]);
+                for (int64_t i = whole; i < dv; i++) {
+                    to[j][i] = first[i * GROUP + j] * shares[j];
+                }
             }
-            _mm256_storeu_si256((__m256i *) seen, _mm256_xor_si256(all, _mm256_set1_epi16(-1)));
-            _mm256_storeu_si256((__m256i *) biased, any);
-        } else if (masks[0]) {
-            for (int t = 0; t < count; t++) {
-                for (int i = 0; i < n; i++) {
-                    seen[i] |= masks[t][first + i] ^ HIDDEN;
-                    biased[i] |= masks[t][first + i];
+            for (int64_t i = 0; i < whole; i += LANES) {
+                vint four[4];
+                plain_rows((const char *) (first + i * GROUP), sizeof(per_query)).words(four, 0);
+                for (int j = 0; j < rows; j++) {
+                    VEC(storeu_ps)(to[j] + i, VEC(mul_ps)(bits_as_floats(four[j]), VEC(set1_ps)(shares[j])));
                 }
             }
         }
-        for (int i = 0; i < n; i++) {
-            if (seen[i] || !masks[0]) {
+    }
+
+    // One bit for each of up to 16 cells: whether some query of a group sees it, and whether the mask adds to it.
+    struct sight {
+        unsigned seen, biased;
+    };
+
+    sight look(int g, int64_t first, int n) const {
+        if (!masks[0]) {
+            return {0xFFFF, 0};
+        }
+        const __m256i hidden = _mm256_set1_epi16((short) HIDDEN), zero = _mm256_setzero_si256();
+        __m256i not_hidden = zero, not_zero = zero;
+        for (int t = g * GROUP; t < (g + 1) * GROUP; t++) {
+            ggml_fp16_t last[16];
+            const ggml_fp16_t * row = masks[t] + first;
+            if (n < 16) {
+                std::fill(std::copy_n(row, n, last), last + 16, HIDDEN);
+                row = last;
+            }
+            not_hidden = _mm256_or_si256(not_hidden, _mm256_xor_si256(load32(row), hidden));
+            not_zero = _mm256_or_si256(not_zero, load32(row));
+        }
+        const __m256i both =
+            _mm256_packs_epi16(_mm256_cmpeq_epi16(not_hidden, zero), _mm256_cmpeq_epi16(not_zero, zero));
+        const unsigned flags = ~(unsigned) _mm256_movemask_epi8(_mm256_permute4x64_epi64(both, 0xD8));
+        return {flags & 0xFFFF, flags >> 16};
+    }
+
+    // Lists those of n cells that some query sees, and attends whenever the list is full.
+    void gather(int64_t first, int n) {
+        sight of[QUERIES / GROUP];
+        unsigned seen = 0;
+        for (int g = 0; g < groups; g++) {
+            of[g] = look(g, first, n);
+            seen |= of[g].seen;
+        }
+        for (int i = 0; i < n && seen >> i; i++) {
+            if (seen >> i & 1) {
                 _mm_prefetch(k_data + (first + i) * k->nb[1], _MM_HINT_T1);
                 _mm_prefetch(v_data + (first + i) * v->nb[1], _MM_HINT_T1);
+                for (int g = 0; g < groups; g++) {
+                    is_seen[g][listed] = of[g].seen >> i & 1;
+                    has_bias[g][listed] = of[g].biased >> i & 1;
+                }
                 cells[listed] = first + i;
-                has_bias[listed++] = biased[i];
-                if (listed == CELLS) {
+                if (++listed == CELLS) {
                     attend();
                 }
             }
@@ -156,36 +204,47 @@ class tile {
     }
 
     void attend() {
-        const int n = listed, padded = GGML_PAD(n, ROWS);
-        listed = 0;
-        for (int c = 0; c < padded; c++) {
-            widen(keys + c * dk, k_data + cells[std::min(c, n - 1)] * k->nb[1], dk);
-            widen(values + c * dv, v_data + cells[std::min(c, n - 1)] * v->nb[1], dv);
+        for (int c = 0; c < GGML_PAD(listed, ROWS); c++) {
+            widen(keys + c * dk, k_data + cells[std::min(c, listed - 1)] * k->nb[1], dk);
+            widen(values + c * dv, v_data + cells[std::min(c, listed - 1)] * v->nb[1], dv);
         }
         for (int g = 0; g < groups; g++) {
-            per_query scores[CELLS], keep;
-            for (int c = 0; c < padded; c += ROWS) {
-                multiply(scores + c, nullptr, keys + c * dk, dk, 1, queries + g * dk, dk);
+            int first = 0, end = listed;
+            for (; first < end && !is_seen[g][first]; first++) {
             }
-            for (int h = 0; h < 2; h++) {
-                vfloat top = highest[g].v[h], total = VEC(setzero_ps)();
-                for (int c = 0; c < n; c++) {
-                    if (has_bias[c]) {
-                        scores[c].v[h] = add_bias(scores[c].v[h], masks + g * GROUP + LANES * h, cells[c]);
-                    }
-                    top = VEC(max_ps)(top, scores[c].v[h]);
+            for (; first < end && !is_seen[g][end - 1]; end--) {
+            }
+            if (first < end) {
+                attend(g, first, end);
+            }
+        }
+        listed = 0;
+    }
+
+    // The queries of one group, to the listed cells [first, end).
+    void attend(int g, int first, int end) {
+        per_query scores[CELLS], keep;
+        for (int c = first / ROWS * ROWS; c < end; c += ROWS) {
+            multiply(scores + c, nullptr, keys + c * dk, dk, 1, queries + g * dk, dk);
+        }
+        for (int h = 0; h < 2; h++) {
+            vfloat top = highest[g].v[h], total = VEC(setzero_ps)();
+            for (int c = first; c < end; c++) {
+                if (has_bias[g][c]) {
+                    scores[c].v[h] = add_bias(scores[c].v[h], masks + g * GROUP + LANES * h, cells[c]);
                 }
-                for (int c = 0; c < n; c++) {
-                    scores[c].v[h] = exp_or_zero(VEC(sub_ps)(scores[c].v[h], top));
-                    total = VEC(add_ps)(total, scores[c].v[h]);
-                }
-                keep.v[h] = exp_or_zero(VEC(sub_ps)(highest[g].v[h], top));
-                weight[g].v[h] = VEC(fmadd_ps)(weight[g].v[h], keep.v[h], total);
-                highest[g].v[h] = top;
+                top = VEC(max_ps)(top, scores[c].v[h]);
             }
-            for (int64_t i = 0; i < dv; i += ROWS) {
-                multiply(sums + g * dv + i, &keep, values + i, 1, dv, scores, n);
+            for (int c = first; c < end; c++) {
+                scores[c].v[h] = exp_or_zero(VEC(sub_ps)(scores[c].v[h], top));
+                total = VEC(add_ps)(total, scores[c].v[h]);
             }
+            keep.v[h] = exp_or_zero(VEC(sub_ps)(highest[g].v[h], top));
+            weight[g].v[h] = VEC(fmadd_ps)(weight[g].v[h], keep.v[h], total);
+            highest[g].v[h] = top;
+        }
+        for (int64_t i = 0; i < dv; i += ROWS) {
+            multiply(sums + g * dv + i, &keep, values + first * dv + i, 1, dv, scores + first, end - first);
         }
     }
 
@@ -209,7 +268,7 @@ class tile {
     const ggml_fp16_t * masks[QUERIES];
     per_query highest[QUERIES / GROUP], weight[QUERIES / GROUP];
     int64_t cells[CELLS];
-    bool has_bias[CELLS];
+    bool is_seen[QUERIES / GROUP][CELLS], has_bias[QUERIES / GROUP][CELLS];
     int listed = 0;
 };
 

@@ -1,351 +1,301 @@
-// How each type of weights becomes a panel, and is multiplied.
+// How a block of each type of weights is unpacked. A format has:
+//   product   the shape in products.h that it becomes
+//   rows      the reader in rows.h
+//   block     the block in memory, which for repacked rows is that of 8 rows
+//   unpack()  for a product with parts it calls `ready` with each, as soon as it can be multiplied
 
 #pragma once
 
-#include "panels.h"
+#include "ggml-cpu-impl.h"
+#include "products.h"
+#include "repack.h"
+#include "rows.h"
 
-#define GGML_COMMON_IMPL_CPP // for the values of IQ4_NL
+#define GGML_COMMON_IMPL_CPP // for the tables of values
 #include "ggml-common.h"
 
 namespace {
 
-// A format has, for one block of K values along the rows:
-//   weights  a panel's rows of it; unpack() fills part v from 8 rows, which start at `first`
-//   inputs   COLS columns of it; pack() fills column c
-//   add()    which adds their product to acc
+template <class Product, class Block, class Rows = plain_rows> struct format {
+    using product = Product;
+    using weights = typename Product::weights;
+    using block = Block;
+    using rows = Rows;
+};
 
-struct q4_Kx8 {
-    static constexpr int K = QK_K;
-    struct weights {
-        row_words q[64], scales[8], mins[4], d, dmin;
-    };
-    struct inputs {
-        int8_t q[COLS][K];
-        int16_t sums[COLS][8];
-        float d[COLS];
-    };
+// 16 bytes of each row, whose low nibbles become four words at `low`, and high nibbles at `high`.
+// `value` is given the nibbles, the word's number, and 1 for the high ones.
+template <class Rows, class Value> INLINE void nibbles(vint * low, vint * high, Rows & r, size_t offset, Value value) {
+    vint four[4];
+    r.words(four, offset);
+    UNROLL
+    for (int i = 0; i < 4; i++) {
+        low[i] = value(bits(four[i], 0, 0x0F), i, 0);
+        high[i] = value(bits(four[i], 4, 0x0F), i, 1);
+    }
+}
 
-    // For each sub-block, the 8 rows' scales and then their mins.
-    static INLINE void decode_scales(uint8_t out[8][16], const block_q4_Kx8 & b) {
+constexpr auto as_it_is = [](vint nibble, int, int) { return nibble; };
+
+// Looks a nibble up among 16 signed values, and adds `offset`.
+INLINE auto looked_up(const int8_t * values, int offset) {
+    const vint table = VEC(add_epi8)(repeat16(load16(values)), VEC(set1_epi8)((char) offset));
+    return [table](vint nibble, int, int) { return VEC(shuffle_epi8)(table, nibble); };
+}
+
+// What Q4_K and Q5_K start with.
+template <class Product> INLINE void unpack_six_bits(typename Product::weights & w, plain_rows & r) {
+    vint head[4];
+    r.words(head, 0);
+    const vint scales[2] = {bits(head[1], 0, 0x3F), bit_or(bits(head[1], 2, 0x30), bits(head[3], 0, 0x0F))};
+    const vint mins[2] = {bits(head[2], 0, 0x3F), bit_or(bits(head[2], 2, 0x30), bits(head[3], 4, 0x0F))};
+    Product::set_scales(w, scales, mins);
+    w.d = low_halves(head[0]);
+    w.dmin = VEC(sub_ps)(vfloat{}, low_halves(VEC(srli_epi32)(head[0], 16)));
+}
+
+// Repacking codes the 8 rows' scales of one sub-block as Q4_K codes the 8 scales of one row.
+template <class Product> INLINE void unpack_six_bits(typename Product::weights & w, repacked_rows & r) {
+    const vint shift = r.by_four_rows(0, 2), high = r.by_four_rows(0x3F3F3F3F, 0x30303030);
+    const vint low = r.by_four_rows(0, 0x0F0F0F0F);
+    vint scales[2], mins[2];
+    UNROLL
+    for (int half = 0; half < 2; half++) {
+        const auto of = [&](int s) { return r.shared(offsetof(block_q4_Kx8, scales) + 48 * half + 12 * s); };
+        const vint s01 = VEC(unpacklo_epi8)(of(0), of(1)), s23 = VEC(unpacklo_epi8)(of(2), of(3));
+        const vint rest = VEC(unpacklo_epi16)(VEC(unpackhi_epi8)(of(0), of(1)), VEC(unpackhi_epi8)(of(2), of(3)));
+        const auto join = [&](vint six, vint four) {
+            return bit_or(bit_and(VEC(srlv_epi32)(six, shift), high), bit_and(four, low));
+        };
+        scales[half] = join(VEC(unpacklo_epi16)(s01, s23), rest);
+        mins[half] = join(VEC(unpackhi_epi16)(s01, s23), VEC(srli_epi32)(rest, 4));
+    }
+    Product::set_scales(w, scales, mins);
+    w.d = r.halves(offsetof(block_q4_Kx8, d));
+    w.dmin = VEC(sub_ps)(vfloat{}, r.halves(offsetof(block_q4_Kx8, dmin)));
+}
+
+template <class Block, class Rows> struct q4_K : format<scales_and_mins<15>, Block, Rows> {
+    template <class Ready> static INLINE void unpack(scales_and_mins<15>::weights & w, Rows & r, Ready ready) {
+        unpack_six_bits<scales_and_mins<15>>(w, r);
         UNROLL
-        for (int s = 0; s < 8; s += 2) {
-            const __m256i raw =
-                _mm256_loadu2_m128i((const __m128i *) (b.scales + 12 * s + 12), (const __m128i *) (b.scales + 12 * s));
-            const __m256i six = _mm256_shuffle_epi32(raw, 0x50);
-            const __m256i four =
-                _mm256_srlv_epi32(_mm256_shuffle_epi32(raw, 0xAA), _mm256_setr_epi32(0, 0, 0, 4, 0, 0, 0, 4));
-            const __m256i last = _mm256_or_si256(bits(six, 2, 0x30), bits(four, 0, 0x0F));
-            _mm256_storeu_si256((__m256i *) out[s], _mm256_blend_epi32(bits(six, 0, 0x3F), last, 0xAA));
-        }
-    }
-
-    static INLINE __m256i pairs(const uint8_t * low, const uint8_t * high) {
-        return _mm256_cvtepu8_epi16(
-            _mm_unpacklo_epi8(_mm_loadl_epi64((const __m128i *) low), _mm_loadl_epi64((const __m128i *) high)));
-    }
-
-    static void unpack(weights & w, int v, const char * first, size_t, int64_t block) {
-        const block_q4_Kx8 & b = ((const block_q4_Kx8 *) first)[block];
-        uint8_t six[8][16];
-        decode_scales(six, b);
         for (int p = 0; p < 4; p++) {
-            for (int i = 0; i < 4; i++) {
-                const __m256i lo = load(b.qs + 256 * p + 64 * i), hi = load(b.qs + 256 * p + 64 * i + 32);
-                const __m256i both[2] = {in_order(words<0>(lo, hi)), in_order(words<1>(lo, hi))};
-                UNROLL
-                for (int j = 0; j < 2; j++) {
-                    w.q[16 * p + 2 * i + j].set(v, bits(both[j], 0, 0x0F));
-                    w.q[16 * p + 2 * i + j + 8].set(v, bits(both[j], 4, 0x0F));
-                }
+            UNROLL
+            for (int side = 0; side < 2; side++) {
+                vint * q = w.q + 16 * p + 4 * side;
+                nibbles(q, q + 8, r, offsetof(Block, qs) + Rows::TOGETHER * (32 * p + 16 * side), as_it_is);
             }
-            w.scales[2 * p].set(v, as_scale(pairs(six[2 * p], six[2 * p])));
-            w.scales[2 * p + 1].set(v, as_scale(pairs(six[2 * p + 1], six[2 * p + 1])));
-            w.mins[p].set(v, pairs(six[2 * p] + 8, six[2 * p + 1] + 8));
+            ready(2 * p);
+            ready(2 * p + 1);
         }
-        w.d.set(v, halves(b.d));
-        w.dmin.set(v, _mm256_sub_ps(_mm256_setzero_ps(), halves(b.dmin)));
-    }
-
-    static void pack(inputs & in, int c, const float * x) {
-        const float amax = largest(x, K);
-        for (int s = 0; s < 8; s++) {
-            const __m256i q = quantize(x + 32 * s, amax);
-            _mm256_storeu_si256((__m256i *) (in.q[c] + 32 * s), q);
-            in.sums[c][s] = (int16_t) pair_sum(both_halves(byte_sums(q)));
-        }
-        in.d[c] = amax / 127;
-    }
-
-    static INLINE void add(float_tile & acc, const weights & w, const inputs & in) {
-        int_tile sum;
-        dot<4, add_pairs>(sum, w.mins, in.sums, sizeof(in.sums[0]), nullptr);
-        add_floats(acc, sum, w.dmin, in.d);
-        total_tile total = {};
-        for (int s = 0; s < 8; s++) {
-            dot<8, add_bytes>(sum, w.q + 8 * s, in.q[0] + 32 * s, K, nullptr); // a half has at most 16 * 15 * 127
-            add_scaled(total, sum, w.scales[s]);
-        }
-        add_floats(acc, total, w.d, in.d);
     }
 };
 
-struct q6_K {
-    static constexpr int K = QK_K;
-    struct weights {
-        row_words q[64], scales[16], d;
-    };
-    struct inputs {
-        int8_t q[COLS][K];
-        int32_t start[16][COLS];
-        float d[COLS];
-    };
+struct q5_K : format<scales_and_mins<31>, block_q5_K> {
+    template <class Ready> static INLINE void unpack(weights & w, rows & r, Ready ready) {
+        unpack_six_bits<product>(w, r);
+        vint fifth[2][4];
+        r.words(fifth[0], offsetof(block, qh));
+        r.words(fifth[1], offsetof(block, qh) + 16);
+        UNROLL
+        for (int p = 0; p < 4; p++) {
+            UNROLL
+            for (int side = 0; side < 2; side++) {
+                vint * q = w.q + 16 * p + 4 * side;
+                nibbles(q, q + 8, r, offsetof(block, qs) + 32 * p + 16 * side, [&](vint nibble, int i, int high) {
+                    return bit_or(nibble, bits(fifth[side][i], 2 * p + high - 4, 0x10));
+                });
+            }
+            ready(2 * p);
+            ready(2 * p + 1);
+        }
+    }
+};
 
-    static void unpack(weights & w, int v, const char * first, size_t stride, int64_t block) {
-        const char * b = first + block * sizeof(block_q6_K);
-        __m256i low[8], high[8];
+// 128 is added to each value, and taken off again as a min.
+struct iq4_xs : format<scales_and_mins<255>, block_iq4_xs> {
+    template <class Ready> static INLINE void unpack(weights & w, rows & r, Ready ready) {
+        vint head[4], scales[2];
+        r.words(head, 0);
+        UNROLL
         for (int half = 0; half < 2; half++) {
-            transpose(high, b + offsetof(block_q6_K, qh) + 32 * half, stride);
+            // A byte has two scales' low bits, or four scales' high bits. The products move each to its place.
+            const vint low = pick_bytes(head[1], half ? 0x80038002 : 0x80018000);
+            const vint high = pick_bytes(head[0], half ? 0x80038003 : 0x80028002);
+            const vint even = VEC(mullo_epi16)(high, VEC(set1_epi32)(0x00010010));
+            const vint odd = VEC(mullo_epi16)(high, VEC(set1_epi32)(0x00400400));
+            const vint tops = bit_or(bit_and(even, VEC(set1_epi16)(0x0030)), bit_and(odd, VEC(set1_epi16)(0x3000)));
+            const vint six = bit_or(bits(bit_or(low, VEC(slli_epi16)(low, 4)), 0, 0x0F), tops);
+            scales[half] = VEC(sub_epi8)(six, VEC(set1_epi8)(32));
+        }
+        product::set_scales(w, scales, scales);
+        w.d = low_halves(head[0]);
+        w.dmin = VEC(mul_ps)(w.d, VEC(set1_ps)(-128));
+        UNROLL
+        for (int s = 0; s < 8; s++) {
+            nibbles(w.q + 8 * s, w.q + 8 * s + 4, r, offsetof(block, qs) + 16 * s, looked_up(kvalues_iq4nl, 128));
+            ready(s);
+        }
+    }
+};
+
+struct q6_K : format<scales_of_16<32>, block_q6_K> {
+    template <class Ready> static INLINE void unpack(weights & w, rows & r, Ready ready) {
+        vint scales[4];
+        r.words(scales, offsetof(block, scales));
+        product::set_scales(w, scales);
+        UNROLL
+        for (int quarter = 0; quarter < 4; quarter++) {
+            const int half = quarter / 2, side = quarter % 2;
+            vint tops[4];
+            r.words(tops, offsetof(block, qh) + 16 * quarter);
             UNROLL
-            for (int part = 0; part < 2; part++) {
-                transpose(low, b + 64 * half + 32 * part, stride);
-                UNROLL
-                for (int i = 0; i < 8; i++) {
-                    w.q[32 * half + 8 * part + i].set(
-                        v, _mm256_or_si256(bits(low[i], 0, 0x0F), _mm256_slli_epi16(bits(high[i], 2 * part, 3), 4)));
-                    w.q[32 * half + 8 * part + i + 16].set(
-                        v, _mm256_or_si256(bits(low[i], 4, 0x0F), bits(high[i], 2 * part, 0x30)));
+            for (int p = 0; p < 2; p++) {
+                const int s = 8 * half + 2 * p + side;
+                const auto join = [&](vint nibble, int i, int high) {
+                    return bit_or(nibble, bits(tops[i], 2 * p + 4 * high - 4, 0x30));
+                };
+                nibbles(w.q + 4 * s, w.q + 4 * s + 16, r, 64 * half + 32 * p + 16 * side, join);
+                ready(s);
+                ready(s + 4);
+            }
+        }
+        w.d = low_halves(VEC(srli_epi32)(r.word(sizeof(block) - 16, 3), 16));
+    }
+};
+
+struct q3_K : format<scales_of_16<4>, block_q3_K> {
+    template <class Ready> static INLINE void unpack(weights & w, rows & r, Ready ready) {
+        // The block's last 16 bytes: two of the weights, 12 of the scales, and d.
+        vint tail[4], coded[3], scales[4];
+        r.words(tail, sizeof(block) - 16);
+        UNROLL
+        for (int i = 0; i < 3; i++) {
+            coded[i] = bit_or(VEC(srli_epi32)(tail[i], 16), VEC(slli_epi32)(tail[i + 1], 16));
+        }
+        UNROLL
+        for (int i = 0; i < 4; i++) {
+            const vint six = bit_or(bits(coded[i % 2], i / 2 * 4, 0x0F), bits(coded[2], 2 * i - 4, 0x30));
+            scales[i] = VEC(sub_epi8)(six, VEC(set1_epi8)(32));
+        }
+        product::set_scales(w, scales);
+        w.d = low_halves(VEC(srli_epi32)(tail[3], 16));
+        UNROLL
+        for (int side = 0; side < 2; side++) {
+            vint third[4], low[4];
+            r.words(third, offsetof(block, hmask) + 16 * side);
+            UNROLL
+            for (int p = 0; p < 8; p++) {
+                if (p % 4 == 0) {
+                    r.words(low, offsetof(block, qs) + 8 * p + 16 * side);
                 }
-            }
-        }
-        // The scales are the last four of these words. Each goes into both halves of its lane.
-        transpose(low, b + offsetof(block_q6_K, scales) - 16, stride);
-        const __m256i lanes =
-            _mm256_setr_epi32(0, 0x04040404, 0x08080808, 0x0C0C0C0C, 0, 0x04040404, 0x08080808, 0x0C0C0C0C);
-        UNROLL
-        for (int s = 0; s < 16; s++) {
-            w.scales[s].set(
-                v, as_scale(_mm256_srai_epi16(
-                       _mm256_shuffle_epi8(low[4 + s / 4], _mm256_add_epi8(lanes, _mm256_set1_epi8(s % 4))), 8)));
-        }
-        w.d.set(v, halves_of_rows(b + offsetof(block_q6_K, d), stride));
-    }
-
-    static void pack(inputs & in, int c, const float * x) {
-        const float amax = largest(x, K);
-        for (int s = 0; s < 16; s += 2) {
-            const __m256i q = quantize(x + 16 * s, amax), sums = byte_sums(q);
-            _mm256_storeu_si256((__m256i *) (in.q[c] + 16 * s), q);
-            in.start[s][c] = start_for(_mm256_extract_epi32(sums, 0), -32);
-            in.start[s + 1][c] = start_for(_mm256_extract_epi32(sums, 4), -32);
-        }
-        in.d[c] = amax / 127;
-    }
-
-    static INLINE void add(float_tile & acc, const weights & w, const inputs & in) {
-        total_tile total = {};
-        int_tile sum;
-        for (int s = 0; s < 16; s++) {
-            dot<4, add_bytes>(sum, w.q + 4 * s, in.q[0] + 16 * s, K, in.start[s]); // a half has at most 8 * 32 * 127
-            add_scaled(total, sum, w.scales[s]);
-        }
-        add_floats(acc, total, w.d, in.d);
-    }
-};
-
-// Blocks of 32 weights with one scale, which are made unsigned by adding OFFSET.
-template <int OFFSET> struct offset_bytes {
-    static constexpr int K = 32;
-    struct weights {
-        row_words q[8], d;
-    };
-    struct inputs {
-        int8_t q[COLS][K];
-        int32_t start[COLS];
-        float d[COLS];
-    };
-
-    static void pack(inputs & in, int c, const float * x) {
-        const float amax = largest(x, K);
-        const __m256i q = quantize(x, amax);
-        _mm256_storeu_si256((__m256i *) in.q[c], q);
-        in.start[c] = start_for(both_halves(byte_sums(q)), -OFFSET);
-        in.d[c] = through_half(amax / 127);
-    }
-
-    static INLINE void add(float_tile & acc, const weights & w, const inputs & in) {
-        int_tile sum;
-        dot<8, add_bytes>(sum, w.q, in.q[0], K, in.start);
-#ifndef VNNI
-        UNROLL
-        for (int i = 0; i < 2 * COLS; i++) {
-            sum[i / 2][i % 2] = VEC(madd_epi16)(sum[i / 2][i % 2], VEC(set1_epi16)(1));
-        }
-#endif
-        add_floats(acc, sum, w.d, in.d);
-    }
-};
-
-struct q4_0x8 : offset_bytes<8> {
-    static void unpack(weights & w, int v, const char * first, size_t, int64_t block) {
-        const block_q4_0x8 & b = ((const block_q4_0x8 *) first)[block];
-        UNROLL
-        for (int i = 0; i < 2; i++) {
-            const __m256i lo = load(b.qs + 64 * i), hi = load(b.qs + 64 * i + 32);
-            const __m256i both[2] = {in_order(words<0>(lo, hi)), in_order(words<1>(lo, hi))};
-            UNROLL
-            for (int j = 0; j < 2; j++) {
-                // Repacking made the values signed.
-                const __m256i plain = _mm256_xor_si256(both[j], _mm256_set1_epi8((char) 0x88));
-                w.q[2 * i + j].set(v, bits(plain, 0, 0x0F));
-                w.q[2 * i + j + 4].set(v, bits(plain, 4, 0x0F));
-            }
-        }
-        w.d.set(v, halves(b.d));
-    }
-};
-
-struct q4_0 : offset_bytes<8> {
-    static void unpack(weights & w, int v, const char * first, size_t stride, int64_t block) {
-        const char * b = first + block * sizeof(block_q4_0);
-        __m256i q[4];
-        transpose<4>(q, b + offsetof(block_q4_0, qs), stride);
-        UNROLL
-        for (int i = 0; i < 8; i++) {
-            w.q[i].set(v, bits(q[i % 4], i / 4 * 4, 0x0F));
-        }
-        w.d.set(v, halves_of_rows(b, stride));
-    }
-};
-
-struct q5_0 : offset_bytes<16> {
-    static void unpack(weights & w, int v, const char * first, size_t stride, int64_t block) {
-        const char * b = first + block * sizeof(block_q5_0);
-        __m256i low[4], high[4]; // only the first word of `high` is the fifth bits
-        transpose<4>(low, b + offsetof(block_q5_0, qs), stride);
-        transpose<4>(high, b + offsetof(block_q5_0, qh), stride);
-        UNROLL
-        for (int i = 0; i < 8; i++) {
-            // The product moves each of four bits to bit 4 of its own byte.
-            const __m256i four = _mm256_and_si256(_mm256_srli_epi32(high[0], 4 * i), _mm256_set1_epi32(0x0F));
-            const __m256i fifth = bits(_mm256_mullo_epi32(four, _mm256_set1_epi32(0x02040810)), 0, 0x10);
-            w.q[i].set(v, _mm256_or_si256(bits(low[i % 4], i / 4 * 4, 0x0F), fifth));
-        }
-        w.d.set(v, halves_of_rows(b, stride));
-    }
-};
-
-// Blocks of 32 signed bytes with one scale. set() stores word i of 8 rows.
-#ifdef VNNI
-struct signed_bytes : offset_bytes<128> {
-    static INLINE void set(weights & w, int v, int i, __m256i word) {
-        w.q[i].set(v, _mm256_xor_si256(word, _mm256_set1_epi8((char) 0x80)));
-    }
-};
-#else
-// Both sides are widened to 16 bits: a product of signed bytes takes more instructions than that.
-struct signed_bytes {
-    static constexpr int K = 32;
-    struct weights {
-        row_words q[16], d;
-    };
-    struct inputs {
-        int16_t q[COLS][K];
-        float d[COLS];
-    };
-
-    // A word of the weights becomes one of its even bytes and one of its odd bytes.
-    static INLINE __m256i even(__m256i v) { return _mm256_srai_epi16(_mm256_slli_epi16(v, 8), 8); }
-    static INLINE __m256i odd(__m256i v) { return _mm256_srai_epi16(v, 8); }
-
-    static INLINE void set(weights & w, int v, int i, __m256i word) {
-        w.q[i].set(v, even(word));
-        w.q[i + 8].set(v, odd(word));
-    }
-
-    static void pack(inputs & in, int c, const float * x) {
-        const float amax = largest(x, K);
-        const __m256i q = quantize(x, amax);
-        _mm256_storeu_si256((__m256i *) in.q[c], even(q));
-        _mm256_storeu_si256((__m256i *) (in.q[c] + 16), odd(q));
-        in.d[c] = through_half(amax / 127);
-    }
-
-    static INLINE void add(float_tile & acc, const weights & w, const inputs & in) {
-        int_tile sum;
-        dot<16, add_pairs>(sum, w.q, in.q, sizeof(in.q[0]), nullptr);
-        add_floats(acc, sum, w.d, in.d);
-    }
-};
-#endif
-
-struct q8_0 : signed_bytes {
-    static void unpack(weights & w, int v, const char * first, size_t stride, int64_t block) {
-        const char * b = first + block * sizeof(block_q8_0);
-        __m256i q[8];
-        transpose(q, b + offsetof(block_q8_0, qs), stride);
-        UNROLL
-        for (int i = 0; i < 8; i++) {
-            set(w, v, i, q[i]);
-        }
-        w.d.set(v, halves_of_rows(b, stride));
-    }
-};
-
-struct iq4_nl : signed_bytes {
-    static void unpack(weights & w, int v, const char * first, size_t stride, int64_t block) {
-        const char * b = first + block * sizeof(block_iq4_nl);
-        const __m256i values = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *) kvalues_iq4nl));
-        __m256i q[4];
-        transpose<4>(q, b + offsetof(block_iq4_nl, qs), stride);
-        UNROLL
-        for (int i = 0; i < 8; i++) {
-            set(w, v, i, _mm256_shuffle_epi8(values, bits(q[i % 4], i / 4 * 4, 0x0F)));
-        }
-        w.d.set(v, halves_of_rows(b, stride));
-    }
-};
-
-struct f16 {
-    static constexpr int K = 16;
-    struct weights {
-        row_words w[K];
-    };
-    struct inputs {
-        float x[COLS][K];
-    };
-
-    static void unpack(weights & w, int v, const char * first, size_t stride, int64_t block) {
-        const __m256i apart = _mm256_setr_epi8(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15, 0, 1, 4, 5, 8, 9,
-                                               12, 13, 2, 3, 6, 7, 10, 11, 14, 15);
-        __m256i two[8];
-        transpose(two, first + block * K * sizeof(ggml_half), stride);
-        UNROLL
-        for (int i = 0; i < 8; i++) {
-            const __m256i h = in_order(_mm256_shuffle_epi8(two[i], apart));
-            w.w[2 * i].set(v, _mm256_cvtph_ps(_mm256_castsi256_si128(h)));
-            w.w[2 * i + 1].set(v, _mm256_cvtph_ps(_mm256_extracti128_si256(h, 1)));
-        }
-    }
-
-    static void pack(inputs & in, int c, const float * x) {
-        UNROLL
-        for (int i = 0; i < K; i += 8) {
-            _mm256_storeu_ps(in.x[c] + i, _mm256_cvtph_ps(_mm256_cvtps_ph(_mm256_loadu_ps(x + i), 0)));
-        }
-    }
-
-    static INLINE void add(float_tile & acc, const weights & w, const inputs & in) {
-        UNROLL
-        for (int i = 0; i < K; i++) {
-            UNROLL
-            for (int c = 0; c < COLS; c++) {
                 UNROLL
-                for (int v = 0; v < 2; v++) {
-                    acc[c][v] = VEC(fmadd_ps)(w.w[i].floats(v), VEC(set1_ps)(in.x[c][i]), acc[c][v]);
+                for (int i = 0; i < 4; i++) {
+                    w.q[8 * p + 4 * side + i] = bit_or(bits(low[i], p % 4 * 2, 3), bits(third[i], p - 2, 4));
                 }
+                ready(2 * p + side);
             }
         }
     }
 };
+
+template <class Block, class Rows> struct q4_0 : format<offset_bytes<8>, Block, Rows> {
+    static INLINE void unpack(offset_bytes<8>::weights & w, Rows & r) {
+        nibbles(w.q, w.q + 4, r, offsetof(Block, qs), [](vint nibble, int, int) {
+            return Rows::TOGETHER > 1 ? bit_xor(nibble, VEC(set1_epi8)(8)) : nibble; // repacking made them signed
+        });
+        w.d = r.first_half();
+    }
+};
+
+struct q5_0 : format<offset_bytes<16>, block_q5_0> {
+    static INLINE void unpack(weights & w, rows & r) {
+        vint head[4];
+        r.words(head, 0);
+        const vint fifth = bit_or(VEC(srli_epi32)(head[0], 16), VEC(slli_epi32)(head[1], 16));
+        nibbles(w.q, w.q + 4, r, offsetof(block, qs), [&](vint nibble, int i, int high) {
+            // Each byte gets its own bit of the four, and then 16 if that is set.
+            const vint own = bit_and(pick_bytes(fifth, 0x01010101 * (2 * high + i / 2)),
+                                     VEC(set1_epi32)((int) (0x08040201u << i % 2 * 4)));
+            return bit_or(nibble, VEC(slli_epi16)(VEC(min_epu8)(own, VEC(set1_epi8)(1)), 4));
+        });
+        w.d = low_halves(head[0]);
+    }
+};
+
+template <class Block, class Rows> struct iq4_nl : format<offset_bytes<128>, Block, Rows> {
+    static INLINE void unpack(offset_bytes<128>::weights & w, Rows & r) {
+        nibbles(w.q, w.q + 4, r, offsetof(Block, qs), looked_up(kvalues_iq4nl, 128));
+        w.d = r.first_half();
+    }
+};
+
+template <class Block, class Rows> struct mxfp4 : format<offset_bytes<12>, Block, Rows> {
+    static INLINE void unpack(offset_bytes<12>::weights & w, Rows & r) {
+        nibbles(w.q, w.q + 4, r, offsetof(Block, qs), looked_up(kvalues_mxfp4, 12));
+        // 2 to the power of e - 128, whose two smallest values are subnormal.
+        const vint e = r.first_byte(), two = VEC(set1_epi32)(2);
+        const vint normal = VEC(slli_epi32)(VEC(sub_epi32)(e, VEC(set1_epi32)(1)), 23);
+        const vint small = VEC(sllv_epi32)(VEC(set1_epi32)(0x00200000), VEC(min_epi32)(e, two));
+        w.d = bits_as_floats(VEC(max_epi32)(normal, small));
+    }
+};
+
+struct q8_0 : format<offset_bytes<128>, block_q8_0> {
+    static INLINE void unpack(weights & w, rows & r) {
+        UNROLL
+        for (int half = 0; half < 2; half++) {
+            vint four[4];
+            r.words(four, offsetof(block, qs) + 16 * half);
+            UNROLL
+            for (int i = 0; i < 4; i++) {
+                w.q[4 * half + i] = bit_xor(four[i], VEC(set1_epi8)((char) 0x80));
+            }
+        }
+        w.d = r.first_half();
+    }
+};
+
+struct f16 : format<floats, ggml_half[floats::K]> {
+    static INLINE void unpack(weights & w, rows & r) {
+        UNROLL
+        for (int half = 0; half < 2; half++) {
+            vint four[4];
+            r.words(four, 16 * half);
+            UNROLL
+            for (int i = 0; i < 4; i++) {
+                w.w[8 * half + 2 * i] = low_halves(four[i]);
+                w.w[8 * half + 2 * i + 1] = low_halves(VEC(srli_epi32)(four[i], 16));
+            }
+        }
+    }
+};
+
+// Calls `use` with the format of a type, or returns `otherwise`.
+template <class Result, class Use> Result with_format(ggml_type type, bool repacked, Result otherwise, Use use) {
+    if (repacked) {
+        switch (type) {
+            case GGML_TYPE_Q4_0: return use(q4_0<block_q4_0x8, repacked_rows>());
+            case GGML_TYPE_Q4_K: return use(q4_K<block_q4_Kx8, repacked_rows>());
+            case GGML_TYPE_IQ4_NL: return use(iq4_nl<block_iq4_nlx8, repacked_rows>());
+            case GGML_TYPE_MXFP4: return use(mxfp4<block_mxfp4x8, repacked_rows>());
+            default: return otherwise;
+        }
+    }
+    switch (type) {
+        case GGML_TYPE_Q4_0: return use(q4_0<block_q4_0, plain_rows>());
+        case GGML_TYPE_Q4_K: return use(q4_K<block_q4_K, plain_rows>());
+        case GGML_TYPE_IQ4_NL: return use(iq4_nl<block_iq4_nl, plain_rows>());
+        case GGML_TYPE_MXFP4: return use(mxfp4<block_mxfp4, plain_rows>());
+        case GGML_TYPE_Q3_K: return use(q3_K());
+        case GGML_TYPE_Q5_0: return use(q5_0());
+        case GGML_TYPE_Q5_K: return use(q5_K());
+        case GGML_TYPE_Q6_K: return use(q6_K());
+        case GGML_TYPE_Q8_0: return use(q8_0());
+        case GGML_TYPE_IQ4_XS: return use(iq4_xs());
+        case GGML_TYPE_F16: return use(f16());
+        default: return otherwise;
+    }
+}
 
 } // namespace

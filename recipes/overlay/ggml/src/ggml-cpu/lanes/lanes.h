@@ -16,26 +16,14 @@ extern "C" {
 
 struct ggml_compute_params;
 
-// Those that return bool do the whole work and return true, or leave it alone and return false.
-
+// Computes a node and returns true, or leaves it alone and returns false.
 // `repacked`: src0 holds groups of 8 rows, interleaved by 8 bytes (see repack.h).
 // Called from ggml/src/ggml-cpu/ggml-cpu.c, ggml/src/ggml-cpu/repack.cpp
-bool hook_lanes_mul_mat(const struct ggml_compute_params * params, struct ggml_tensor * dst, bool repacked);
+bool hook_lanes_compute(const struct ggml_compute_params * params, struct ggml_tensor * dst, bool repacked);
 
-// Called from ggml/src/ggml-cpu/ggml-cpu.c
-bool hook_lanes_attention(const struct ggml_compute_params * params, struct ggml_tensor * dst);
-
-// The bytes of wdata that those two need for a node.
+// The bytes of wdata that it needs for a node.
 // Called from ggml/src/ggml-cpu/ggml-cpu.c
 size_t hook_lanes_work_size(const struct ggml_tensor * node, int n_threads);
-
-// In place of ggml_gemv_q4_K_8x8_q8_K.
-// Called from ggml/src/ggml-cpu/repack.cpp
-bool hook_lanes_gemv_q4_K(int n, float * s, size_t bs, const void * vx, const void * vy, int nr, int nc);
-
-// In place of ggml_gemm_q4_K_8x8_q8_K.
-// Called from ggml/src/ggml-cpu/repack.cpp
-bool hook_lanes_gemm_q4_K(int n, float * s, size_t bs, const void * vx, const void * vy, int nr, int nc);
 
 #ifdef __cplusplus
 }

@@ -1,159 +1,239 @@
-// Matrix products by panels: which thread multiplies which, and in what order.
+// Products of weights and inputs: which thread multiplies what, and in which order.
+//
+// A panel is a few vectors of rows. It is unpacked a slice at a time, which stays in L1 while all
+// columns pass it in tiles. With one token nothing is used twice, so a strip of one vector is
+// multiplied as it is unpacked.
 
 #include "kernels.h"
 
 #ifdef GGML_LANE_KERNELS
 
 #include "formats.h"
-
-#include <algorithm>
+#include "ggml-cpu.h"
+#include "shares.h"
+#include "slices.h"
 
 namespace {
 
-template <class F> size_t work_size(const ggml_tensor * src1) {
-    return (src1->ne[1] + COLS - 1) / COLS * (src1->ne[0] / F::K) * sizeof(typename F::inputs);
-}
+using lanes::range;
 
-// Asks for the weights of the next panel, a few lines at a time, while this one is multiplied.
-struct prefetcher {
-    const char * run; // of bytes that lie together
-    size_t length, stride;
-    int runs;
-    size_t at = 0;
+constexpr int FEW_COLUMNS = 64; // for each matrix. Up to here, reading the weights takes much of the time
+constexpr int TURNS = 4;        // the panels that share a slice of many columns while it is in L2
 
-    INLINE void fetch(size_t lines) {
-        for (; lines && runs; lines--) {
-            _mm_prefetch(run + at, _MM_HINT_T1);
-            if ((at += 64) >= length + 63) {
-                run += stride, runs--, at = 0;
+// One thread's part in one product.
+template <class F> class product {
+    using P = typename F::product;
+    using packed = typename P::column;
+    static constexpr size_t BLOCK_BYTES = sizeof(typename F::block);
+    static constexpr int TOGETHER = F::rows::TOGETHER, ROWS = P::VECTORS * LANES, COLS = P::COLUMNS;
+
+  public:
+    static bool fits(const ggml_tensor * dst) { return dst->src[0]->ne[0] % P::K == 0 && dst->ne[0] >= ROWS; }
+
+    static size_t work_size(const ggml_tensor * dst) {
+        return 128 + column_table::bytes(dst) + ggml_nelements(dst->src[1]) / P::K * sizeof(packed);
+    }
+
+    product(const ggml_compute_params * params, const ggml_tensor * dst) :
+        params(params), dst(dst), rows(dst->ne[0]), stride(dst->src[0]->nb[1]), blocks(dst->src[0]->ne[0] / P::K),
+        inputs(ggml_nrows(dst->src[1])),
+        is_one_token((dst->op == GGML_OP_MUL_MAT_ID ? dst->ne[2] : ggml_nrows(dst)) == 1),
+        depth(is_one_token ? blocks : slice<P>::DEPTH), height(is_one_token ? LANES : ROWS),
+        units_down((rows + height - 1) / height), table((column_table *) GGML_PAD((uintptr_t) params->wdata, 64)),
+        all_packed((packed *) GGML_PAD((uintptr_t) table + column_table::bytes(dst), 64)) {}
+
+    void compute() {
+        GGML_ASSERT(params->wsize >= work_size(dst));
+        pack_inputs();
+        if (params->ith == 0) {
+            table->fill(dst);
+            ggml_threadpool_chunk_set(params->threadpool, params->nth);
+        }
+        ggml_barrier(params->threadpool);
+        if (table->used == 0) {
+            return;
+        }
+        if (is_one_token) {
+            stream(INT32_MAX, [&](const unit & now, const char * next) { multiply_strip(now, next); });
+            return;
+        }
+        const int64_t columns = table->columns / table->used;
+        parts = lanes::parts_of_panel(table->used * units_down, (columns + COLS - 1) / COLS, params->nth);
+        if (columns <= FEW_COLUMNS) {
+            stream(TURNS, [&](const unit & now, const char * next) { multiply_panel(now, next); });
+        } else {
+            take_turns();
+        }
+    }
+
+  private:
+    // The inputs are kept in the order in which they are read: by slice, then by column.
+    void pack_inputs() const {
+        const ggml_tensor * src1 = dst->src[1];
+        const int64_t total = inputs * blocks, end = total * (params->ith + 1) / params->nth;
+        for (int64_t at = total * params->ith / params->nth; at < end;) {
+            const int64_t input = at / blocks, first = at % blocks, last = std::min(blocks, first + end - at);
+            const float * x = (const float *) ((const char *) src1->data + input % src1->ne[1] * src1->nb[1] +
+                                               input / src1->ne[1] * src1->nb[2]);
+            for (int64_t l0 = first - first % depth; l0 < last; l0 += depth) {
+                packed * out = all_packed + l0 * inputs + input * std::min(depth, blocks - l0);
+                for (int64_t l = std::max(l0, first); l < std::min(l0 + depth, last); l++) {
+                    P::pack(out[l - l0], x + l * P::K);
+                }
+            }
+            at += last - first;
+        }
+    }
+
+    int64_t unit_count() const { return table->used * parts * units_down; }
+
+    // With NUMA each thread keeps its rows, since their pages lie where it first read them.
+    int64_t job_after(int64_t job) const {
+        return ggml_is_numa() ? job + params->nth : ggml_threadpool_chunk_add(params->threadpool, 1);
+    }
+
+    // Units are counted down the rows, then by parts of the columns, then by matrices.
+    unit unit_at(int64_t index) const {
+        const matrix & m = table->matrices()[index / units_down / parts];
+        const int64_t part = index / units_down % parts, tiles = (m.count + COLS - 1) / COLS;
+        const int64_t first = tiles * part / parts * COLS, end = std::min(tiles * (part + 1) / parts * COLS, m.count);
+        const int64_t wanted = index % units_down * height, row = std::min(wanted, rows - height);
+        return {m.weights + row * stride, m.columns + first, end - first, row, (int) (wanted - row)};
+    }
+
+    // Calls `use` with one unit after the other, and with the weights to ask for meanwhile.
+    template <class Use> INLINE void stream(int64_t most, Use use) const {
+        lanes::shares jobs(unit_count(), params->nth, most);
+        int64_t job = params->ith;
+        range mine = jobs.of(job);
+        for (unit now = mine.is_empty() ? unit() : unit_at(mine.first); now.weights;) {
+            if (++mine.first == mine.end) {
+                mine = jobs.of(job = job_after(job));
+            }
+            const unit next = mine.is_empty() ? unit() : unit_at(mine.first);
+            use(now, next.weights ? next.weights : now.weights);
+            now = next;
+        }
+    }
+
+    NOINLINE void multiply_strip(const unit & now, const char * next) const {
+        constexpr size_t STEP = LANES / TOGETHER * BLOCK_BYTES;
+        for (const column * it = now.columns; it < now.columns + now.count; it++) {
+            const packed * x = all_packed + it->input * blocks;
+            vfloat acc[1][1] = {};
+            for (int64_t l = 0; l < blocks; l++) {
+                typename F::rows r = {now.weights + l * BLOCK_BYTES, stride,
+                                      prefetcher::of_stretch(next, blocks * STEP, l * STEP, STEP)};
+                typename P::weights w;
+                if constexpr (P::PARTS == 1) {
+                    F::unpack(w, r);
+                    P::add(acc, &w, &x, l);
+                } else {
+                    vscaled total[1][1] = {};
+                    F::unpack(w, r, [&](int s) ALWAYS { P::add_part(total, &w, &x, l, s); });
+                    P::add_total(acc, total, &w, &x, l);
+                }
+                r.ahead.keep_pace(); // for the bytes that were not read as words
+                r.ahead.keep_pace();
+            }
+            store(acc[0], it->out + now.row, now.shared, false);
+        }
+    }
+
+    void multiply_panel(const unit & now, const char * next) const {
+        constexpr size_t STEP = ROWS / TOGETHER * BLOCK_BYTES;
+        for (int64_t l0 = 0; l0 < blocks; l0 += depth) {
+            const size_t bytes = std::min(depth, blocks - l0) * STEP;
+            multiply_slice(now, l0, prefetcher::of_stretch(next, blocks * STEP, l0 * STEP, bytes));
+        }
+    }
+
+    // Many columns do not fit in L2, so a few panels take turns at each slice of them.
+    void take_turns() const {
+        lanes::shares jobs(unit_count(), params->nth, TURNS);
+        int64_t job = params->ith;
+        for (range mine = jobs.of(job); !mine.is_empty(); mine = jobs.of(job = job_after(job))) {
+            for (int64_t l0 = 0; l0 < blocks; l0 += depth) {
+                for (int64_t index = mine.first; index < mine.end; index++) {
+                    const bool is_last = index + 1 == mine.end;
+                    const int64_t next_l0 = is_last ? std::min(l0 + depth, blocks) : l0;
+                    const char * next = unit_at(is_last ? mine.first : index + 1).weights + next_l0 * BLOCK_BYTES;
+                    const size_t length = next_l0 < blocks ? std::min(depth, blocks - next_l0) * BLOCK_BYTES + 63 : 0;
+                    multiply_slice(unit_at(index), l0, {next, length, TOGETHER * stride, ROWS / TOGETHER});
+                }
             }
         }
     }
+
+    NOINLINE void multiply_slice(const unit & u, int64_t l0, prefetcher next) const {
+        if (u.count == 0) {
+            return;
+        }
+        slice<P> s;
+        s.inputs = all_packed + l0 * inputs;
+        s.depth = std::min(depth, blocks - l0);
+        s.adds = l0 > 0;
+        int64_t tiles = (u.count + COLS - 1) / COLS;
+        const size_t lines = next.lines() / (tiles + P::VECTORS) + 1;
+        for (int v = 0; v < P::VECTORS; v++) {
+            next.fetch(lines);
+            for (int64_t l = 0; l < s.depth; l++) {
+                typename F::rows r = {u.weights + v * LANES * stride + (l0 + l) * BLOCK_BYTES, stride};
+                if constexpr (P::PARTS == 1) {
+                    F::unpack(s.panel[l][v], r);
+                } else {
+                    F::unpack(s.panel[l][v], r, [](int) {});
+                }
+            }
+        }
+        for (int64_t done = 0; done < u.count; tiles--) {
+            // The last two tiles share their columns evenly, since a narrow one is slow.
+            const int64_t left = u.count - done, count = tiles == 2 ? left - left / 2 : std::min<int64_t>(left, COLS);
+            next.fetch(lines);
+            s.multiply(u, u.columns + done, count);
+            done += count;
+        }
+    }
+
+    const ggml_compute_params * const params;
+    const ggml_tensor * const dst;
+    const int64_t rows;
+    const size_t stride;
+    const int64_t blocks, inputs;
+    const bool is_one_token;
+    const int64_t depth, height, units_down;
+    column_table * const table;
+    packed * const all_packed;
+    int64_t parts = 1;
 };
 
-// `together` rows are interleaved in the weights.
-template <class F> bool mul_mat(const ggml_compute_params * params, ggml_tensor * dst, int together) {
-    constexpr int64_t DEPTH = PANEL_BYTES / sizeof(typename F::weights);
-
-    const ggml_tensor * src0 = dst->src[0];
-    const ggml_tensor * src1 = dst->src[1];
-    const int64_t n = src1->ne[1];
-    const int64_t blocks = src1->ne[0] / F::K;
-    const int64_t tiles = (n + COLS - 1) / COLS;
-    const int64_t panels = src0->ne[1] / ROWS;
-    GGML_ASSERT(params->wsize >= work_size<F>(src1));
-
-    // The inputs are kept in the order in which they are read: by slice of DEPTH blocks, then by tile.
-    const auto inputs_at = [&](int64_t first_block, int64_t tile) {
-        return (typename F::inputs *) params->wdata + first_block * tiles +
-               tile * std::min(DEPTH, blocks - first_block);
-    };
-    for (int64_t tile = tiles * params->ith / params->nth; tile < tiles * (params->ith + 1) / params->nth; tile++) {
-        for (int c = 0; c < COLS; c++) {
-            // The last tile is filled up with copies, whose results are dropped.
-            const float * x =
-                (const float *) ((const char *) src1->data + std::min(tile * COLS + c, n - 1) * src1->nb[1]);
-            for (int64_t l = 0; l < blocks; l++) {
-                F::pack(inputs_at(l - l % DEPTH, tile)[l % DEPTH], c, x + l * F::K);
-            }
-        }
-    }
-    if (params->ith == 0) {
-        ggml_threadpool_chunk_set(params->threadpool, params->nth);
-    }
-    ggml_barrier(params->threadpool);
-
-    // A job is a few panels, which take turns so that each slice of the inputs is read from L2.
-    // Where there are too few panels for the threads, each is shared out by columns.
-    const int64_t turns = std::clamp<int64_t>(panels / (8 * params->nth), 1, 4);
-    const int64_t parts = std::min(tiles, (2 * params->nth + panels - 1) / panels);
-    const size_t block_bytes = ggml_row_size(src0->type, F::K) * together;
-    typename F::weights panel[DEPTH];
-    for (int64_t job = params->ith; job < (panels + turns - 1) / turns * parts;
-         job = ggml_threadpool_chunk_add(params->threadpool, 1)) {
-        const int64_t first = job / parts * turns, count = std::min(turns, panels - first), part = job % parts;
-        const int64_t steps = (blocks + DEPTH - 1) / DEPTH * count;
-        for (int64_t step = 0; step < steps; step++) {
-            const int64_t row = (first + step % count) * ROWS, l0 = step / count * DEPTH,
-                          depth = std::min(DEPTH, blocks - l0);
-            const int64_t next_row = (first + (step + 1) % count) * ROWS,
-                          next_l0 = std::min((step + 1) / count * DEPTH, blocks);
-            prefetcher next = {(const char *) src0->data + next_row * src0->nb[1] + next_l0 * block_bytes,
-                               std::min(DEPTH, blocks - next_l0) * block_bytes, together * src0->nb[1],
-                               step + 1 < steps ? ROWS / together : 0};
-            const size_t lines = next.runs * (next.length / 64 + 2) * parts / tiles + 1;
-            for (int v = 0; v < PARTS; v++) {
-                for (int64_t l = 0; l < depth; l++) {
-                    F::unpack(panel[l], v, (const char *) src0->data + (row + 8 * v) * src0->nb[1], src0->nb[1],
-                              l0 + l);
-                }
-            }
-            for (int64_t tile = tiles * part / parts; tile < tiles * (part + 1) / parts; tile++) {
-                const typename F::inputs * in = inputs_at(l0, tile);
-                float * out[COLS];
-                UNROLL
-                for (int c = 0; c < COLS; c++) {
-                    out[c] = (float *) ((char *) dst->data + std::min(tile * COLS + c, n - 1) * dst->nb[1]) + row;
-                    _mm_prefetch((const char *) out[c], _MM_HINT_T0);
-                    _mm_prefetch((const char *) (out[c] + ROWS / 2), _MM_HINT_T0);
-                    _mm_prefetch((const char *) (out[c] + ROWS - 1), _MM_HINT_T0);
-                }
-                next.fetch(lines);
-                float_tile acc = {};
-                for (int64_t l = 0; l < depth; l++) {
-                    F::add(acc, panel[l], in[l]);
-                }
-                UNROLL
-                for (int c = 0; c < COLS; c++) {
-                    UNROLL
-                    for (int v = 0; v < 2; v++) {
-                        if (tile * COLS + c < n) {
-                            VEC(storeu_ps)(out[c] + LANES * v,
-                                           l0 ? VEC(add_ps)(acc[c][v], VEC(loadu_ps)(out[c] + LANES * v)) : acc[c][v]);
-                        }
-                    }
-                }
-            }
-        }
-    }
-    return true;
-}
-
-bool fits_panels(const ggml_tensor * dst) {
-    const ggml_tensor * src0 = dst->src[0];
-    const ggml_tensor * src1 = dst->src[1];
-    // With fewer columns, unpacking costs more than it saves.
-    const int64_t min_cols = src0->type == GGML_TYPE_F16 ? 48 : 8;
-    return src1->type == GGML_TYPE_F32 && src1->ne[1] >= min_cols && ggml_is_matrix(src1) && src0->ne[0] > 0 &&
-           src0->ne[0] % 16 == 0 && src0->ne[1] % ROWS == 0 && src0->nb[0] == ggml_type_size(src0->type) &&
-           src1->nb[0] == sizeof(float);
-}
-
-// Calls `use` with the format of a type, or returns `otherwise`.
-template <class Result, class Use> Result with_format(ggml_type type, bool repacked, Result otherwise, Use use) {
-    switch (type) {
-        case GGML_TYPE_Q4_K: return repacked ? use(q4_Kx8()) : otherwise;
-        case GGML_TYPE_Q4_0: return repacked ? use(q4_0x8()) : use(q4_0());
-        case GGML_TYPE_Q5_0: return repacked ? otherwise : use(q5_0());
-        case GGML_TYPE_Q6_K: return repacked ? otherwise : use(q6_K());
-        case GGML_TYPE_Q8_0: return repacked ? otherwise : use(q8_0());
-        case GGML_TYPE_IQ4_NL: return repacked ? otherwise : use(iq4_nl());
-        case GGML_TYPE_F16: return repacked ? otherwise : use(f16());
-        default: return otherwise;
-    }
+bool fits_lanes(const ggml_tensor * dst) {
+    const ggml_tensor *src0 = dst->src[0], *src1 = dst->src[1];
+    const bool is_plain = dst->op == GGML_OP_MUL_MAT_ID ||
+                          (src0->ne[2] == 1 && ggml_get_op_params_i32(dst, 1) != GGML_HINT_SRC0_IS_HADAMARD);
+    // With fewer columns, unpacking F16 costs more than it saves.
+    const bool is_worth_it = src0->type != GGML_TYPE_F16 || ggml_nrows(dst) >= 48 * src0->ne[2];
+    return is_plain && is_worth_it && src0->ne[0] > 0 && src0->nb[0] == ggml_type_size(src0->type) &&
+           src1->type == GGML_TYPE_F32 && src1->ne[3] == 1 && src1->nb[0] == sizeof(float);
 }
 
 } // namespace
 
-size_t lanes::panels_work_size(const ggml_tensor * dst) {
-    const auto of_format = [&](auto format) { return work_size<decltype(format)>(dst->src[1]); };
-    const auto size = [&](bool repacked) { return with_format<size_t>(dst->src[0]->type, repacked, 0, of_format); };
-    return fits_panels(dst) ? std::max(size(false), size(true)) : 0;
+// Repacked weights need no more.
+size_t lanes::product_work_size(const ggml_tensor * dst) {
+    const auto size = [&](auto format) { return product<decltype(format)>::work_size(dst); };
+    return fits_lanes(dst) ? with_format<size_t>(dst->src[0]->type, false, 0, size) : 0;
 }
 
-bool lanes::mul_mat_by_panels(const ggml_compute_params * params, ggml_tensor * dst, bool repacked) {
-    const auto multiply = [&](auto format) { return mul_mat<decltype(format)>(params, dst, repacked ? 8 : 1); };
-    return fits_panels(dst) && with_format(dst->src[0]->type, repacked, false, multiply);
+bool lanes::multiply(const ggml_compute_params * params, ggml_tensor * dst, bool repacked) {
+    const auto compute = [&](auto format) {
+        using its_product = product<decltype(format)>;
+        if (its_product::fits(dst)) {
+            its_product{params, dst}.compute();
+        }
+        return its_product::fits(dst);
+    };
+    return fits_lanes(dst) && with_format(dst->src[0]->type, repacked, false, compute);
 }
 
 #endif // GGML_LANE_KERNELS
