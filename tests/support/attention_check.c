@@ -12,7 +12,7 @@
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
 
 enum { HEADS = 4, KV_HEADS = 2 };
-enum { HOLES = 1, SINKS = 2, ALIBI = 4, SOFTCAP = 8, CAUSAL = 16 };
+enum { HOLES = 1, SINKS = 2, ALIBI = 4, SOFTCAP = 8, CAUSAL = 16, TEXTS = 32 };
 
 struct shape {
     int dk, dv, cells, used, queries;
@@ -53,6 +53,8 @@ static double worst_error(struct shape s, int options) {
         int hidden = c >= s.used || (options & HOLES && c + 1 < s.used && (c < 40 || rand() % 3 == 0));
         for (int t = 0; t < s.queries; t++) {
             float bias = !(options & CAUSAL) ? -(rand() % 4) : c > 0 && c > s.used - s.queries + t ? -INFINITY : 0;
+            // Short texts lie one after the other, and each sees only itself.
+            if (options & TEXTS && c / 21 != t % s.used / 21) bias = -INFINITY;
             set_half(mask, t * s.cells + c, hidden ? -INFINITY : bias);
         }
         for (int row = c; row < KV_HEADS * s.cells; row += s.cells) {
@@ -109,7 +111,7 @@ int main(int argc, char **argv) {
                              {64, 64, 512, 2, 1},    {64, 72, 512, 301, 1}, {128, 128, 768, 768, 1},
                              {32, 32, 21, 21, 8},    {64, 40, 256, 135, 19}, {16, 24, 150, 141, 70},
                              {8, 16, 200, 197, 150}};
-    int options[] = {0, HOLES, SINKS, ALIBI, SOFTCAP, HOLES | SINKS | ALIBI, CAUSAL};
+    int options[] = {0, HOLES, SINKS, ALIBI, SOFTCAP, HOLES | SINKS | ALIBI, CAUSAL, TEXTS};
     for (int threads = 1; threads <= 3; threads += 2) {
         set_threads(backend, threads);
         for (struct shape *s = shapes; s < shapes + COUNT(shapes); s++) {

@@ -50,7 +50,5 @@ def _programs(only_avx2: bool) -> Path:
         shutil.rmtree(source)
         shutil.rmtree(build)
 
-    entry = cache.cache_root() / "peers" / f"ik-{cache.key(_SHA256, only_avx2, machine_key())}"
-    if cache.is_complete(entry) and not all((entry / name).exists() for name in _PROGRAMS):
-        shutil.rmtree(entry)
-    return cache.entry(entry, fill)
+    name = f"ik-benchmarks-{cache.key(_SHA256, only_avx2, machine_key())}"
+    return cache.entry(cache.cache_root() / "peers" / name, fill)

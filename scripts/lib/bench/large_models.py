@@ -32,7 +32,7 @@ _BATCHED_ROW, _SEQUENCES = "smollm2:Q4_K_M", (8, 32)
 _AVX2 = "haswell"
 _IK = ("ik", "ik, repacked")
 # Upstream warms up with the whole prompt, and ik_llama.cpp with one token. Here both run this many
-# tokens instead, as a test of its own whose result is dropped.
+# tokens first, as a test of its own whose result is dropped.
 _WARM_UP = 16
 _OPEN = """
 import sys, time, llama
@@ -164,7 +164,9 @@ def _bench_engines(
         for each in setup.wheels
     }
     theirs = ik.llama_bench(only_avx2=only_avx2)
-    return engines | {n: partial(engine, theirs, "-w", 0, "-rtr", i) for i, n in enumerate(_IK)}
+    # Its own warm-up of one token stays. That token goes through all experts, and without a
+    # warm-up the timed tokens would reuse its graph, at a tenth of the speed.
+    return engines | {n: partial(engine, theirs, "-w", 1, "-rtr", i) for i, n in enumerate(_IK)}
 
 
 def _bandwidth(setup: Setup) -> dict[str, float]:
