@@ -17,7 +17,8 @@
 // How the input lies in memory. PLANES are three matrices of inputs for the same weights.
 enum layout { DENSE, ROWS_APART, TRANSPOSED, PLANES };
 // EXTREME values give the largest sums that are exact. FULL ones are all the largest input, which may be rounded.
-enum values { RANDOM, EXTREME, FULL };
+// LARGE ones are random, and beyond the range of F16.
+enum values { RANDOM, EXTREME, FULL, LARGE };
 
 // m rows of k weights, times n inputs. With experts, each of n tokens goes to `used` of them, with one input or one for each.
 struct product {
@@ -33,16 +34,17 @@ static double factor = 1;
 static void fill_inputs(float *x, int count, enum ggml_type type, enum values values) {
     const int limits_pairs = values != FULL && (type == GGML_TYPE_Q8_0 || type == GGML_TYPE_IQ4_NL || type == GGML_TYPE_IQ4_XS);
     for (int i = 0; i < count; i++) {
-        x[i] = values != RANDOM || i % 32 == 0 ? 127 : rand() % 253 - 126;
+        x[i] = values == EXTREME || values == FULL || i % 32 == 0 ? 127 : rand() % 253 - 126;
         if (limits_pairs && i % 2) x[i] = fmax(-127 - x[i - 1], fmin(x[i], 127 - x[i - 1]));
     }
+    for (int i = 0; i < count && values == LARGE; i++) x[i] *= 1024;
 }
 
 // Quantizing is slow, so the blocks repeat, with a period that no tile shares.
 static void fill_weights(char *blocks, int64_t count, enum ggml_type type, enum values values) {
     enum { POOL = 139 * 256 };
     static char pools[GGML_TYPE_COUNT][2][2 * POOL], is_made[GGML_TYPE_COUNT][2];
-    const int extreme = values != RANDOM;
+    const int extreme = values == EXTREME || values == FULL;
     if (!is_made[type][extreme]) {
         static float x[POOL];
         for (int i = 0; i < POOL; i++) x[i] = extreme ? i % 32 != 5 : (rand() % 2001 - 1000) * (1 + i / 16 % 7) / 7e3;
@@ -126,7 +128,7 @@ static double worst_error(ggml_backend_buffer_type_t repacking, enum ggml_type t
 }
 
 static void report(ggml_backend_buffer_type_t repacking, enum ggml_type type, struct product p, int threads) {
-    const char *layouts[] = {"", " strided", " transposed", " in planes"}, *values[] = {"", " extreme", " full"};
+    const char *layouts[] = {"", " strided", " transposed", " in planes"}, *values[] = {"", " extreme", " full", " large"};
     // Plain weights refuse a transposed input with an assertion.
     if (p.k % ggml_blck_size(type) || (p.layout == TRANSPOSED && !repacking)) return;
     const double error = worst_error(repacking, type, p);
@@ -167,7 +169,8 @@ int main(int argc, char **argv) {
         {256, 32, 5, .layout = ROWS_APART}, {256, 32, 19, .layout = ROWS_APART}, {256, 32, 5, .layout = TRANSPOSED},
         {256, 32, 19, .layout = TRANSPOSED}, {256, 40, 1, .layout = PLANES}, {256, 40, 17, .layout = PLANES},
         {512, 40, 1, 12, 4, 0}, {256, 64, 1, 12, 4, 1}, {256, 32, 3, 12, 4, 0}, {1280, 40, 23, 12, 3, 1}, {256, 72, 150, 4, 2, 0},
-        {256, 32, 1, .values = EXTREME}, {1280, 32, 49, .values = EXTREME}, {256, 32, 1, .values = FULL}, {256, 32, 7, .values = FULL},
+        {256, 32, 1, .values = EXTREME}, {1280, 64, 49, .values = EXTREME}, {256, 64, 49, .values = LARGE},
+        {256, 32, 1, .values = FULL}, {256, 32, 7, .values = FULL},
     };
     for (size_t t = 0; t < COUNT(types); t++) {
         for (struct product *p = products; p < products + COUNT(products); p++) {
