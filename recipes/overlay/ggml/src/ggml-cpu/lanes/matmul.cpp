@@ -211,8 +211,10 @@ bool fits_lanes(const ggml_tensor * dst) {
     const ggml_tensor *src0 = dst->src[0], *src1 = dst->src[1];
     const bool is_plain = dst->op == GGML_OP_MUL_MAT_ID ||
                           (src0->ne[2] == 1 && ggml_get_op_params_i32(dst, 1) != GGML_HINT_SRC0_IS_HADAMARD);
-    // With fewer columns, unpacking F16 costs more than it saves.
-    const bool is_worth_it = src0->type != GGML_TYPE_F16 || ggml_nrows(dst) >= 48 * src0->ne[2];
+    // With fewer columns, unpacking F16 costs more than it saves. Planes of inputs for one F16 matrix
+    // are attention's scores for a single key head, which are too large to copy.
+    const bool is_worth_it = src0->type != GGML_TYPE_F16 || (ggml_nrows(dst) >= 48 * src0->ne[2] &&
+                                                             (dst->op == GGML_OP_MUL_MAT_ID || src1->ne[2] == 1));
     return is_plain && is_worth_it && src0->ne[0] > 0 && src0->nb[0] == ggml_type_size(src0->type) &&
            src1->type == GGML_TYPE_F32 && src1->ne[3] == 1 && src1->nb[0] == sizeof(float);
 }

@@ -171,7 +171,7 @@ template <int OFFSET> struct offset_bytes : integer_tile {
     }
 };
 
-// 16 floats. The inputs are rounded to F16, as upstream does.
+// 16 floats.
 struct floats {
     static constexpr int K = 16, PARTS = 1, COLUMNS = 6, VECTORS = LANES / 4;
     struct weights {
@@ -181,12 +181,7 @@ struct floats {
         float x[K];
     };
 
-    static void pack(column & in, const float * x) {
-        UNROLL
-        for (int i = 0; i < K; i += 8) {
-            _mm256_storeu_ps(in.x + i, _mm256_cvtph_ps(_mm256_cvtps_ph(_mm256_loadu_ps(x + i), 0)));
-        }
-    }
+    static void pack(column & in, const float * x) { memcpy(in.x, x, sizeof(in.x)); }
 
     template <int N, int V>
     static INLINE void add(vfloat (&acc)[N][V], const weights * w, const column * const * x, int64_t l) {
