@@ -108,7 +108,7 @@ def command_for(row: Row) -> str:
 def evidence_table(jobs: Sequence[Job]) -> str:
     lines = ["| Platform | Backend | Level | Compiled | Toolchain | Detail |", "|---" * 6 + "|"]
     for job in jobs:
-        cells = [job.row.platform.name, job.row.backend.name, *_cells(job)]
+        cells = [job.row.platform.name, job.row.name, *_cells(job)]
         lines.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")
     return "\n".join(lines) + "\n"
 
@@ -123,6 +123,8 @@ def _cells(job: Job) -> list[str]:
 
 
 def _compiled(evidence: Evidence, job: Job) -> str:
+    if job.row.small and evidence.version:
+        return f"the small wheel for {job.row.small}"
     for what, held, whole in (
         ("variant", evidence.variants, job.variants),
         ("architecture", evidence.architectures, job.architectures),

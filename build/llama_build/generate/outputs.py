@@ -8,7 +8,7 @@ import tomlkit
 
 from llama_build.errors import BuildError
 from llama_build.files import read_text
-from llama_build.generate.evidence import evidence_table
+from llama_build.generate.evidence import evidence_path, evidence_table
 from llama_build.job import plan_job
 from llama_build.matrix.load import Matrix
 from llama_build.matrix.recipes import Upstream
@@ -41,7 +41,14 @@ def generated_files(matrix: Matrix, source: Source) -> dict[Path, str]:
 
 def backends_page(matrix: Matrix, source: Source) -> tuple[Path, str]:
     """The manual's page of backends, with its two tables up to date."""
-    jobs = [plan_job(matrix, row, source) for row in matrix.rows]
+    # A small wheel has a line only once it has a record.
+    rows = [
+        each
+        for row in matrix.rows
+        for each in (row, *row.small_rows())
+        if each is row or evidence_path(matrix.project, each).exists()
+    ]
+    jobs = [plan_job(matrix, row, source) for row in rows]
     page = matrix.project.root / _PAGE
     blocks = {"natives.csv": table(matrix), "evidence": evidence_table(jobs)}
     return page, _fill(page, "<!--", blocks)

@@ -34,7 +34,7 @@ def smoke_and_record(smoke: Smoke, rows: Sequence[Row]) -> Iterator[tuple[str, E
 
     failures = []
     for row in rows:
-        label = f"{row.platform.name} {row.backend.name}"
+        label = f"{row.platform.name} {row.name}"
         try:
             with tempfile.TemporaryDirectory(prefix="smoke-", ignore_cleanup_errors=True) as name:
                 evidence = smoke.take(row, Path(name).resolve())

@@ -133,3 +133,16 @@ def test_bad_input_records_nothing(checkout, capsys, words, status, message):
     assert main(["smoke", *words]) == status
     assert message in capsys.readouterr().err
     assert not (checkout.root / RECORD).exists()
+
+
+def test_a_small_wheel_gets_a_line_of_its_own_once_it_has_a_record(checkout, monkeypatch, capsys):
+    with (checkout.root / "natives.csv").open("a") as rows:
+        rows.write("linux-x86_64,cuda13,module,no\n")
+    built = Evidence("built", "", (), "1.0.0", architectures=("90",))
+    monkeypatch.setattr(levels.Smoke, "take", lambda *_: built)
+    assert main(["smoke", "cuda13-sm90", "--platform", "linux-x86_64"]) == 0
+    assert capsys.readouterr().out == "linux-x86_64 cuda13-sm90 built\n"
+    page = (checkout.root / "docs/using/backends.md").read_text("utf-8")
+    assert "| linux-x86_64 | cuda13-sm90 | built, stale | the small wheel for 90 |" in page
+    assert "| linux-x86_64 | cuda13 | **declared** |" in page
+    assert "| cuda13-sm75 |" not in page
