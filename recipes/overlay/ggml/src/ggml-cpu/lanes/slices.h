@@ -55,19 +55,23 @@ template <class P> struct slice {
     }
 
     template <int N> NOINLINE void tile(const unit & u, const column * columns) const {
+        constexpr int EACH = (N + DEPTH - 1) / DEPTH; // of the columns, with each block
         const typename P::column * x[N];
         UNROLL
         for (int c = 0; c < N; c++) {
             x[c] = inputs + columns[c].input * depth;
         }
         vfloat acc[N][V] = {};
-        for (int64_t l = 0, asked = 0; l < depth; l++) {
+        for (int64_t l = 0; l < depth; l++) {
             // The results' places are asked for bit by bit, since many at once would stall.
-            for (; asked * depth < (l + 1) * N; asked++) {
-                UNROLL
-                for (int line = 0; line <= V * LANES / 16; line++) {
-                    const float * out = columns[asked].out + u.row + std::min(16 * line, V * LANES - 1);
-                    _mm_prefetch((const char *) out, _MM_HINT_T0);
+            UNROLL
+            for (int64_t c = l * EACH; c < (l + 1) * EACH; c++) {
+                if (c < N) {
+                    UNROLL
+                    for (int line = 0; line <= V * LANES / 16; line++) {
+                        const float * out = columns[c].out + u.row + std::min(16 * line, V * LANES - 1);
+                        _mm_prefetch((const char *) out, _MM_HINT_T0);
+                    }
                 }
             }
             if constexpr (std::is_same_v<P, floats>) {
