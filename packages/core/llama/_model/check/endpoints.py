@@ -7,7 +7,6 @@ worker that they cannot reach.
 from __future__ import annotations
 
 import re
-import socket
 import struct
 from collections.abc import Sequence
 
@@ -34,6 +33,8 @@ def check_endpoints(name: str, endpoints: Sequence[str]) -> None:
 
 def check_reachable(endpoint: str) -> None:
     """Raise ConnectionError unless a worker is there, and free."""
+    import socket  # 5 ms, which a model without workers should not pay
+
     host, _, port = endpoint.partition(":")
     start = f"start `llama rpc-server --port {port}` there; only --host opens it to other machines"
     with socket.socket(socket.AF_INET) as connection:
