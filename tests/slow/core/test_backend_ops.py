@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support.environments import run
+from support.environments import CHECKOUT, run
 from support.variants import VARIANTS, compile_against, library_of
 
 OPERATIONS = "MUL_MAT,MUL_MAT_ID,MUL,NORM,GELU,GEGLU"
@@ -21,7 +21,8 @@ def program(folder, upstream_source, tmp_path_factory):
     program = tmp_path_factory.mktemp("backend-ops") / "test-backend-ops"
     headers = [f"-I{upstream_source}/ggml/{name}" for name in ("include", "src")]
     source = upstream_source / "tests/test-backend-ops.cpp"
-    compile_against(folder, program, "c++", "-std=c++17", "-O1", *headers, source)
+    quicker = [CHECKOUT / "tests/support/quick_quantize.cpp", "-Wl,--wrap=ggml_quantize_chunk"]
+    compile_against(folder, program, "c++", "-std=c++17", "-O2", *headers, source, *quicker)
     return program
 
 
