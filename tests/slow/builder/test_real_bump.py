@@ -56,7 +56,7 @@ def test_the_real_patches_are_rebased_onto_the_neighbouring_release(tmp_path):
         checkout.llama_build("bump", "--abort")
     source = prepare_source(read_recipes(tmp_path / "recipes"))
     assert source.commit.startswith("0c1e57098")
-    assert "hook_lanes_mul_mat" in (source.tree / "ggml/src/ggml-cpu/ggml-cpu.c").read_text()
+    assert "hook_lanes_compute" in (source.tree / "ggml/src/ggml-cpu/ggml-cpu.c").read_text()
 
 
 @pytest.mark.timeout(1200)
