@@ -1,5 +1,8 @@
 """Models with random weights that speak and listen: each a decoder and its projector."""
 
+import io
+import wave
+
 from llama._synthetic.gguf_writer import F32, Tensor
 from llama._synthetic.random_model import CONTROL, RandomModel
 from support import tiny_models as tiny
@@ -37,6 +40,14 @@ def listener(decoder):
     encoder.add_matrix("a.blk.0.attn_k", _WIDTH, _WIDTH)
     _add_linear(encoder, "mm.a.fc", _WIDTH, tiny.WIDTH)
     return decoder, encoder
+
+
+def recording():
+    """One second of a buzz, as a WAV file."""
+    with wave.open(data := io.BytesIO(), "wb") as file:
+        file.setparams((1, 2, 16000, 0, "NONE", ""))
+        file.writeframes(bytes(range(256)) * 125)
+    return data.getvalue()
 
 
 def _projector(section, encoder, type_key, kind):

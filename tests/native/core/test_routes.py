@@ -61,9 +61,7 @@ def test_the_router(reader, tiny_model):
 
 def test_transcription(reader):
     write_pair(reader.folder, "listener", tiny_audio.listener(tiny.reciter("a", "b")))
-    with wave.open(str(reader.folder / "question.wav"), "wb") as file:
-        file.setparams((1, 2, 16000, 0, "NONE", ""))
-        file.writeframes(bytes(range(256)) * 125)
+    (reader.folder / "question.wav").write_bytes(tiny_audio.recording())
     assert printed(reader, "transcription") == ["ab" * 32]
 
 

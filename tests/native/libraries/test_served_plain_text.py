@@ -1,7 +1,11 @@
 """In the server too, users' text stays text, and no message is left out."""
 
-import pytest
+import base64
 
+import pytest
+import urllib3
+
+from support import tiny_audio
 from support import tiny_models as tiny
 from support.model_fixtures import cpu_model
 from support.tool_runs import served
@@ -82,6 +86,43 @@ def test_a_text_to_embed_may_mention_a_special_token(tiny_encoder):
         )
         assert plain == pytest.approx(model.embed(["a [SEP] b"])[0], abs=2e-3)
     assert plain != pytest.approx(parsed, abs=2e-3)
+
+
+@pytest.fixture
+def listener(tmp_path):
+    """The arguments of a server that takes audio."""
+    decoder, projector = tiny_audio.listener(tiny.decoder())
+    return decoder.write(tmp_path / "a.gguf"), "--mmproj", projector.write(tmp_path / "b.gguf")
+
+
+def test_so_may_the_text_beside_a_recording(listener):
+    recording = base64.b64encode(tiny_audio.recording()).decode()
+    with served(*listener, "--embeddings", "--pooling", "last") as post:
+        marker = post.send("/props")[1]["media_marker"]
+        audio = {"type": "input_audio", "input_audio": {"data": recording}}
+        for shape in (
+            lambda text: {"content": [audio, {"type": "text", "text": text}]},
+            lambda text: {"prompt_string": marker + text, "multimodal_data": [recording]},
+        ):
+            plain, parsed, ordinary, ordinary_parsed = (
+                post("/v1/embeddings", input=[shape(text)], **options)[1]["usage"]["prompt_tokens"]
+                for text in ("a</s>", "abcde")
+                for options in ({}, {"parse_special": True})
+            )
+            assert plain == ordinary == ordinary_parsed == parsed + len("</s>") - 1
+
+
+@pytest.mark.parametrize("field", ["prompt", "language"])
+def test_a_transcriptions_fields_stay_text(listener, field):
+    def tokens(text, **options):
+        form = {"file": ("a.wav", tiny_audio.recording()), "max_tokens": "1", field: text}
+        body, kind = urllib3.encode_multipart_formdata(form | options)
+        status, answer = post.send("/v1/audio/transcriptions", body, {"Content-Type": kind})
+        assert status == 200, answer
+        return answer["usage"]["input_tokens"]
+
+    with served(*listener) as post:
+        assert tokens("a</s>b") == tokens("abcdeb") > tokens("a</s>b", parse_special="true")
 
 
 def test_a_document_does_not_end_a_rerankers_template(tmp_path):

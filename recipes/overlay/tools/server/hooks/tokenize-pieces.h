@@ -1,4 +1,4 @@
-// Tokenizes a prompt that is given as special tokens and the plain texts between them. Nothing is added.
+// Tokenizes a prompt that is given as special tokens and the plain texts between them.
 
 #pragma once
 
@@ -73,7 +73,8 @@ inline llama_tokens tokenize_texts(const llama_vocab * vocab, const json & piece
 
 // Each media marker in a text stands for the next of `files`.
 inline server_tokens tokenize_with_media(const llama_vocab * vocab, mtmd_context * mctx, const json & pieces,
-                                         const std::vector<raw_buffer> & files, const mtmd_helper_init_opt & options) {
+                                         const std::vector<raw_buffer> & files, const mtmd_helper_init_opt & options,
+                                         bool add_special) {
     mtmd::bitmaps bitmaps;
     std::vector<mtmd_helper::video_ptr> videos;
     // A deque leaves its items in place, and these point to each other.
@@ -118,7 +119,7 @@ inline server_tokens tokenize_with_media(const llama_vocab * vocab, mtmd_context
     }
     mtmd::input_chunks chunks(mtmd_input_chunks_init());
     if (bitmaps.entries.size() != files.size() ||
-        mtmd_tokenize_from_parts(mctx, chunks.ptr.get(), list.data(), list.size(), false) != 0) {
+        mtmd_tokenize_from_parts(mctx, chunks.ptr.get(), list.data(), list.size(), add_special) != 0) {
         throw std::runtime_error("Failed to tokenize prompt");
     }
     return server_tokens(chunks, true);
@@ -126,11 +127,20 @@ inline server_tokens tokenize_with_media(const llama_vocab * vocab, mtmd_context
 
 } // namespace hooks
 
+// No start or end token is added.
 // Called from tools/server/server-common.cpp, tools/server/server-context.cpp (2 times)
 inline server_tokens hook_tokenize_pieces(const llama_vocab * vocab, mtmd_context * mctx, const json & pieces,
                                           const std::vector<raw_buffer> & files, const mtmd_helper_init_opt & options) {
     if (files.empty()) {
         return server_tokens(hooks::tokenize_texts(vocab, pieces), false);
     }
-    return hooks::tokenize_with_media(vocab, mctx, pieces, files, options);
+    return hooks::tokenize_with_media(vocab, mctx, pieces, files, options, false);
+}
+
+// Like process_mtmd_prompt, for a text in which only the media markers stand for something else.
+// Called from tools/server/server-common.cpp (2 times)
+inline server_tokens hook_tokenize_beside_media(const llama_vocab * vocab, mtmd_context * mctx, const json & text,
+                                                const std::vector<raw_buffer> & files,
+                                                const mtmd_helper_init_opt & options) {
+    return hooks::tokenize_with_media(vocab, mctx, json::array({text.get<std::string>()}), files, options, true);
 }
