@@ -1,15 +1,13 @@
 // Computes flash attention on one CPU variant, and compares it with doubles.
-// Usage: attention_check VARIANT_LIBRARY [FACTOR]. A factor other than 1 spoils the expected values.
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "checked_variant.h"
 #include "ggml-alloc.h"
 #include "ggml-backend.h"
 #include "ggml.h"
-
-#define COUNT(array) (sizeof(array) / sizeof(*(array)))
 
 enum { HEADS = 4, KV_HEADS = 2 };
 enum { HOLES = 1, SINKS = 2, ALIBI = 4, SOFTCAP = 8, CAUSAL = 16, TEXTS = 32 };
@@ -17,9 +15,6 @@ enum { HOLES = 1, SINKS = 2, ALIBI = 4, SOFTCAP = 8, CAUSAL = 16, TEXTS = 32 };
 struct shape {
     int dk, dv, cells, used, queries;
 };
-
-static ggml_backend_t backend;
-static double factor = 1;
 
 static float half(const struct ggml_tensor *tensor, int at) {
     return ggml_fp16_to_fp32(((ggml_fp16_t *) tensor->data)[at]);
@@ -92,18 +87,8 @@ static double worst_error(struct shape s, int options) {
 }
 
 int main(int argc, char **argv) {
-    if (argc > 2) factor = atof(argv[2]);
-    ggml_backend_reg_t registry = ggml_backend_load(argv[1]);
-    if (!registry) return 2;
-    backend = ggml_backend_dev_init(ggml_backend_reg_dev_get(registry, 0), NULL);
-    ggml_backend_set_n_threads_t set_threads = (ggml_backend_set_n_threads_t) ggml_backend_reg_get_proc_address(registry, "ggml_backend_set_n_threads");
-
-    // Left to itself, a pool uses no more threads than there are CPUs. One that is placed uses all.
-    struct ggml_threadpool_params placed = ggml_threadpool_params_default(3);
-    memset(placed.cpumask, true, sizeof(placed.cpumask));
-    ggml_threadpool_t (*new_pool)(struct ggml_threadpool_params *) = ggml_backend_reg_get_proc_address(registry, "ggml_threadpool_new");
-    void (*set_pool)(ggml_backend_t, ggml_threadpool_t) = ggml_backend_reg_get_proc_address(registry, "ggml_backend_cpu_set_threadpool");
-    set_pool(backend, new_pool(&placed));
+    open_variant(argc, argv);
+    place_threads(3);
 
     // Below, at and beyond each size of a block. One query is split between threads from 512 cells on.
     struct shape shapes[] = {{64, 64, 256, 1, 1},    {64, 64, 256, 32, 1},  {80, 80, 113, 113, 3},
@@ -113,7 +98,7 @@ int main(int argc, char **argv) {
                              {8, 16, 200, 197, 150}};
     int options[] = {0, HOLES, SINKS, ALIBI, SOFTCAP, HOLES | SINKS | ALIBI, CAUSAL, TEXTS};
     for (int threads = 1; threads <= 3; threads += 2) {
-        set_threads(backend, threads);
+        use_threads(threads);
         for (struct shape *s = shapes; s < shapes + COUNT(shapes); s++) {
             for (size_t o = 0; o < COUNT(options); o++) {
                 printf("%dx%d, %d of %d cells, %d queries, options %d, %d threads %g\n", s->dk, s->dv, s->used,

@@ -1,5 +1,4 @@
 // Multiplies quantized matrices on one CPU variant, and compares them with sums of doubles.
-// Usage: kernel_check VARIANT_LIBRARY [FACTOR]. A factor other than 1 spoils the expected values.
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,12 +6,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "checked_variant.h"
 #include "ggml-alloc.h"
 #include "ggml-backend.h"
 #include "ggml-cpu.h"
 #include "ggml.h"
-
-#define COUNT(array) (sizeof(array) / sizeof(*(array)))
 
 // How the input lies in memory. PLANES are three matrices of inputs for the same weights.
 enum layout { DENSE, ROWS_APART, TRANSPOSED, PLANES };
@@ -26,9 +24,6 @@ struct product {
     enum layout layout;
     enum values values;
 };
-
-static ggml_backend_t backend;
-static double factor = 1;
 
 // Whole numbers with 127 in each block are quantized exactly. For values of 8 bits, the sum of two neighbours must not be more.
 static void fill_inputs(float *x, int count, enum ggml_type type, enum values values) {
@@ -139,25 +134,13 @@ static void report(ggml_backend_buffer_type_t repacking, enum ggml_type type, st
 }
 
 int main(int argc, char **argv) {
-    if (argc > 2) factor = atof(argv[2]);
-    ggml_backend_reg_t registry = ggml_backend_load(argv[1]);
-    if (!registry) return 2;
-    ggml_backend_dev_t device = ggml_backend_reg_dev_get(registry, 0);
-    backend = ggml_backend_dev_init(device, NULL);
-    ggml_backend_set_n_threads_t set_threads = (ggml_backend_set_n_threads_t) ggml_backend_reg_get_proc_address(registry, "ggml_backend_set_n_threads");
+    open_variant(argc, argv);
     ggml_backend_buffer_type_t repacking = NULL, *extra =
-        ((ggml_backend_dev_get_extra_bufts_t) ggml_backend_reg_get_proc_address(registry, "ggml_backend_dev_get_extra_bufts"))(device);
+        ((ggml_backend_dev_get_extra_bufts_t) ggml_backend_reg_get_proc_address(registry, "ggml_backend_dev_get_extra_bufts"))(ggml_backend_get_device(backend));
     for (; *extra; extra++) {
         if (!strcmp(ggml_backend_buft_name(*extra), "CPU_REPACK")) repacking = *extra;
     }
-
-    // Left to itself, a pool uses no more threads than there are CPUs. One that is placed uses all.
-    struct ggml_threadpool_params placed = ggml_threadpool_params_default(7);
-    memset(placed.cpumask, true, sizeof(placed.cpumask));
-    placed.poll = 0;
-    ggml_threadpool_t (*new_pool)(struct ggml_threadpool_params *) = ggml_backend_reg_get_proc_address(registry, "ggml_threadpool_new");
-    void (*set_pool)(ggml_backend_t, ggml_threadpool_t) = ggml_backend_reg_get_proc_address(registry, "ggml_backend_cpu_set_threadpool");
-    set_pool(backend, new_pool(&placed));
+    place_threads(7);
 
     enum ggml_type types[] = {GGML_TYPE_Q8_0, GGML_TYPE_Q5_0, GGML_TYPE_Q4_0, GGML_TYPE_IQ4_NL, GGML_TYPE_MXFP4, GGML_TYPE_F16,
                               GGML_TYPE_Q3_K, GGML_TYPE_Q4_K, GGML_TYPE_Q5_K, GGML_TYPE_Q6_K,   GGML_TYPE_IQ4_XS};
@@ -176,7 +159,7 @@ int main(int argc, char **argv) {
         for (struct product *p = products; p < products + COUNT(products); p++) {
             // Large products take the test's time, and many threads divide the small ones in more ways.
             for (int threads = 2; threads <= (p->k * p->m * p->n < 2e6 ? 7 : 2); threads += 5) {
-                set_threads(backend, threads);
+                use_threads(threads);
                 report(NULL, types[t], *p, threads);
                 if (repacking) report(repacking, types[t], *p, threads);
             }

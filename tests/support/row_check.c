@@ -1,18 +1,15 @@
 // Computes the operations on single rows on one CPU variant, and compares them with doubles.
-// Usage: row_check VARIANT_LIBRARY [FACTOR]. A factor other than 1 spoils the expected values.
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "checked_variant.h"
 #include "ggml-alloc.h"
 #include "ggml-backend.h"
 #include "ggml.h"
 
 enum operation { GELU, GEGLU, NORM, WEIGHT, OPERATIONS };
 enum { ROWS = 5, PLANES = 3 };
-
-static ggml_backend_t backend;
-static double factor = 1;
 
 static float *row(const struct ggml_tensor *t, int r) { return (float *) ((char *) t->data + r % ROWS * t->nb[1] + r / ROWS * t->nb[2]); }
 
@@ -57,10 +54,7 @@ static double worst_error(enum operation operation, int n) {
 }
 
 int main(int argc, char **argv) {
-    if (argc > 2) factor = atof(argv[2]);
-    ggml_backend_reg_t registry = ggml_backend_load(argv[1]);
-    if (!registry) return 2;
-    backend = ggml_backend_dev_init(ggml_backend_reg_dev_get(registry, 0), NULL);
+    open_variant(argc, argv);
     const char *names[] = {"gelu", "geglu", "norm", "weight"};
     for (enum operation operation = 0; operation < OPERATIONS; operation++) {
         for (int n = 16; n < 500; n *= 3) printf("%s %d %g\n", names[operation], n, worst_error(operation, n));
