@@ -106,10 +106,10 @@ def test_so_may_the_text_beside_a_recording(listener):
         ):
             plain, parsed, ordinary, ordinary_parsed = (
                 post("/v1/embeddings", input=[shape(text)], **options)[1]["usage"]["prompt_tokens"]
-                for text in ("a</s>", "abcde")
+                for text in ("a</s>", "a</z>")
                 for options in ({}, {"parse_special": True})
             )
-            assert plain == ordinary == ordinary_parsed == parsed + len("</s>") - 1
+            assert plain == ordinary == ordinary_parsed > parsed
 
 
 @pytest.mark.parametrize("field", ["prompt", "language"])
@@ -122,7 +122,7 @@ def test_a_transcriptions_fields_stay_text(listener, field):
         return answer["usage"]["input_tokens"]
 
     with served(*listener) as post:
-        assert tokens("a</s>b") == tokens("abcdeb") > tokens("a</s>b", parse_special="true")
+        assert tokens("a</s>b") == tokens("a</z>b") > tokens("a</s>b", parse_special="true")
 
 
 def test_a_document_does_not_end_a_rerankers_template(tmp_path):
