@@ -49,6 +49,11 @@ class BackendInfo(Dataclass):
     software_devices: tuple[str, ...] = ()
     whole_models: bool = False
 
+    def is_software(self, device: str, cpu: str) -> bool:
+        """Whether a device computes on the CPU, given the descriptions of both."""
+        parts = (part.replace("{cpu}", cpu).lower() for part in self.software_devices)
+        return any(part in device.lower() for part in parts)
+
 
 def read_library(name: str, data: dict[str, Any]) -> str:
     return inside(field(data, "library", str, f"ggml-{name}"))

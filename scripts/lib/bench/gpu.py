@@ -32,8 +32,8 @@ from llama_loader.internal import catalog, detect_host
 devices = llama.load().devices
 cpu = next(each.description for each in devices if each.kind == "cpu")
 def is_software(device):
-    parts = catalog().backend_info(device.backend, detect_host().platform, {}).software_devices
-    return any(part.replace("{cpu}", cpu) in device.description for part in parts)
+    info = catalog().backend_info(device.backend, detect_host().platform, {})
+    return info.is_software(device.description, cpu)
 gpus = [each for each in devices if each.kind in ("gpu", "igpu")]
 print(json.dumps([[each.backend, each.description, is_software(each)] for each in gpus]))
 """

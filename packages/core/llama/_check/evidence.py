@@ -7,7 +7,7 @@ setting, no line of a log and nothing of the user's model but its errors and spe
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -76,11 +76,9 @@ def _record(
     if failure:
         level, names = "built", []
     else:
-        software = (
-            catalog().backend_info(backend, manifest.platform, manifest.loader).software_devices
-        )
-        parts = [part.replace("{cpu}", each["description"]) for part in software for each in cpu]
-        level = "emulated" if emulator_above() or _any_holds(names, parts) else "run"
+        info = catalog().backend_info(backend, manifest.platform, manifest.loader)
+        is_software = any(info.is_software(n, each["description"]) for n in names for each in cpu)
+        level = "emulated" if emulator_above() or is_software else "run"
     return {
         "level": level,
         "build_id": manifest.build_id,
@@ -94,7 +92,3 @@ def _record(
         "ran_with": "" if failure else "loader",
         "devices": [{key: device[key] for key in _PUBLIC} for device in (*cpu, *devices)],
     }
-
-
-def _any_holds(descriptions: Sequence[str], parts: Iterable[str]) -> bool:
-    return any(part.lower() in text.lower() for part in parts for text in descriptions)
