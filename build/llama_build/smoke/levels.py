@@ -109,7 +109,7 @@ class Smoke:
         name = job.row.backend.name
         machines = machines_for(self.matrix.recipes, job.row.platform, name)
         software = read_table(self.matrix.recipes.folder / "software-devices.toml").table(name)
-        software.only(("environment", "known_fault", "stub_driver"))
+        software.only(("environment", "stub_driver"))
         if not machines[0].python:
             trial = ToolTrial(job, self.reference, software, machines[0], scratch)
             passes, record = [trial.run(wheel.parent)], replace(record, ran_with="tools")

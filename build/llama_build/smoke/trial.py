@@ -167,12 +167,6 @@ class Trial:
                 raise OutOfReach(f"it opened, and found no device on {machine.name}")
             if entry["status"] == "missing-dependency" and entry["reason"].lower() in absences:
                 raise NoDriver(f"it installed, and {entry['reason']} on {machine.name}")
-            fault = self._software.text("known_fault", "")
-            is_stand_in = (
-                self._software.settings("environment").keys() & self._place.settings.keys()
-            )
-            if fault and is_stand_in and entry["reason"].endswith(fault):
-                raise OutOfReach(f"it opened, and the software device {entry['reason']}")
             if entry["status"] == "unprobed" and machine.emulated:
                 raise OutOfReach(f"it installed, and {machine.name} could start no probe")
 

@@ -83,21 +83,17 @@ def test_a_virtual_gpu_is_left_unopened(wheels, tmp_path, monkeypatch):
     assert (vulkan["status"], vulkan["devices"]) == ("filtered", [])
 
 
-def test_only_the_known_fault_of_a_software_device_leaves_its_row_built(rig, tmp_path):  # noqa: F811
+@pytest.mark.parametrize("fault", ["miscompute-strides", "miscompute-flash"])
+def test_a_software_device_that_computes_wrongly_fails_the_smoke(rig, tmp_path, fault):  # noqa: F811
     plan = read_plan(find_project()).only("linux-x86_64", ["sycl-fp32"])
     software = read_table(CHECKOUT / "recipes/software-devices.toml").table("sycl-fp32")
     fake = rig.add("sycl-fp32")
 
     def doctor(*arguments, **options):
         """The module has no device until the smoke asks for the software one."""
-        fake.does(fault if is_hardware or "OCL_ICD_FILENAMES" in place.settings else "no-device")
+        fake.does(fault if "OCL_ICD_FILENAMES" in place.settings else "no-device")
         return json.dumps(rig.diagnose(LLAMA_NATIVES_BACKENDS="sycl-fp32"))
 
-    for fault, is_hardware, error in (  # noqa: B007
-        ("miscompute-strides", False, OutOfReach),
-        ("miscompute-strides", True, BuildError),
-        ("miscompute-flash", False, BuildError),
-    ):
-        place = SimpleNamespace(settings={}, folder=tmp_path, run=doctor)
-        with pytest.raises(error, match="computed a transformer wrongly"):
-            trial.Trial(plan.job(*plan.rows), None, software, place).run([this_machine()])
+    place = SimpleNamespace(settings={}, folder=tmp_path, run=doctor)
+    with pytest.raises(BuildError, match="computed a transformer wrongly"):
+        trial.Trial(plan.job(*plan.rows), None, software, place).run([this_machine()])
