@@ -83,15 +83,18 @@ def test_a_virtual_gpu_is_left_unopened(wheels, tmp_path, monkeypatch):
     assert (vulkan["status"], vulkan["devices"]) == ("filtered", [])
 
 
-@pytest.mark.parametrize("fault", ["miscompute-strides", "miscompute-flash"])
-def test_a_software_device_that_computes_wrongly_fails_the_smoke(rig, tmp_path, fault):  # noqa: F811
+@pytest.mark.parametrize(
+    ("fault", "is_hardware"),
+    [("miscompute-strides", False), ("miscompute-flash", False), ("miscompute-strides", True)],
+)
+def test_a_device_that_computes_wrongly_fails_the_smoke(rig, tmp_path, fault, is_hardware):  # noqa: F811
     plan = read_plan(find_project()).only("linux-x86_64", ["sycl-fp32"])
     software = read_table(CHECKOUT / "recipes/software-devices.toml").table("sycl-fp32")
     fake = rig.add("sycl-fp32")
 
     def doctor(*arguments, **options):
-        """The module has no device until the smoke asks for the software one."""
-        fake.does(fault if "OCL_ICD_FILENAMES" in place.settings else "no-device")
+        """Without hardware, the module has no device until the smoke asks for the software one."""
+        fake.does(fault if is_hardware or "OCL_ICD_FILENAMES" in place.settings else "no-device")
         return json.dumps(rig.diagnose(LLAMA_NATIVES_BACKENDS="sycl-fp32"))
 
     place = SimpleNamespace(settings={}, folder=tmp_path, run=doctor)
