@@ -15,8 +15,8 @@
 // How the input lies in memory. PLANES are three matrices of inputs for the same weights.
 enum layout { DENSE, ROWS_APART, TRANSPOSED, PLANES };
 // EXTREME values give the largest sums that are exact. FULL ones are all the largest input, which may be rounded.
-// LARGE ones are random, and beyond the range of F16.
-enum values { RANDOM, EXTREME, FULL, LARGE };
+// LARGE ones are random, and beyond the range of F16. SPARSE ones are for F16: a block has a lone value, or only zeros.
+enum values { RANDOM, EXTREME, FULL, LARGE, SPARSE };
 
 // m rows of k weights, times n inputs. With experts, each of n tokens goes to `used` of them, with one input or one for each.
 struct product {
@@ -33,21 +33,23 @@ static void fill_inputs(float *x, int count, enum ggml_type type, enum values va
         if (limits_pairs && i % 2) x[i] = fmax(-127 - x[i - 1], fmin(x[i], 127 - x[i - 1]));
     }
     for (int i = 0; i < count && values == LARGE; i++) x[i] *= 1024;
+    for (int i = 0; i < count && values == SPARSE; i++) x[i] *= i % 128 == 0;
 }
 
 // Quantizing is slow, so the blocks repeat, with a period that no tile shares.
 static void fill_weights(char *blocks, int64_t count, enum ggml_type type, enum values values) {
     enum { POOL = 139 * 256 };
-    static char pools[GGML_TYPE_COUNT][2][2 * POOL], is_made[GGML_TYPE_COUNT][2];
-    const int extreme = values == EXTREME || values == FULL;
-    if (!is_made[type][extreme]) {
+    static char pools[GGML_TYPE_COUNT][SPARSE + 1][2 * POOL], is_made[GGML_TYPE_COUNT][SPARSE + 1];
+    const enum values kind = values == FULL ? EXTREME : values == LARGE ? RANDOM : values;
+    if (!is_made[type][kind]) {
         static float x[POOL];
-        for (int i = 0; i < POOL; i++) x[i] = extreme ? i % 32 != 5 : (rand() % 2001 - 1000) * (1 + i / 16 % 7) / 7e3;
-        ggml_quantize_chunk(type, x, pools[type][extreme], 0, 1, POOL, NULL);
-        is_made[type][extreme] = 1;
+        for (int i = 0; i < POOL; i++) x[i] = kind == EXTREME ? i % 32 != 5 : (rand() % 2001 - 1000) * (1 + i / 16 % 7) / 7e3;
+        for (int i = 0; i < POOL && kind == SPARSE; i++) x[i] *= i % 192 == 0;
+        ggml_quantize_chunk(type, x, pools[type][kind], 0, 1, POOL, NULL);
+        is_made[type][kind] = 1;
     }
     for (int64_t at = 0; at < count; at += POOL) {
-        memcpy(blocks + ggml_row_size(type, at), pools[type][extreme], ggml_row_size(type, count - at < POOL ? count - at : POOL));
+        memcpy(blocks + ggml_row_size(type, at), pools[type][kind], ggml_row_size(type, count - at < POOL ? count - at : POOL));
     }
 }
 
@@ -123,9 +125,10 @@ static double worst_error(ggml_backend_buffer_type_t repacking, enum ggml_type t
 }
 
 static void report(ggml_backend_buffer_type_t repacking, enum ggml_type type, struct product p, int threads) {
-    const char *layouts[] = {"", " strided", " transposed", " in planes"}, *values[] = {"", " extreme", " full", " large"};
+    const char *layouts[] = {"", " strided", " transposed", " in planes"}, *values[] = {"", " extreme", " full", " large", " sparse"};
     // Plain weights refuse a transposed input with an assertion.
     if (p.k % ggml_blck_size(type) || (p.layout == TRANSPOSED && !repacking)) return;
+    if (p.values == SPARSE && type != GGML_TYPE_F16) return;
     const double error = worst_error(repacking, type, p);
     if (error < 0) return;
     printf("%s %s %dx%dx%d%s%s", repacking ? "repacked" : "plain", ggml_type_name(type), p.k, p.m, p.n, layouts[p.layout], values[p.values]);
@@ -148,12 +151,12 @@ int main(int argc, char **argv) {
     struct product products[] = {
         {256, 8, 1}, {768, 40, 1}, {512, 71, 1}, {1024, 4104, 1}, {768, 40, 3}, {256, 24, 4}, {256, 32, 2}, {256, 32, 5},
         {256, 16, 8}, {512, 32, 16}, {768, 71, 19}, {576, 64, 17}, {32, 33, 16}, {2816, 48, 37}, {768, 1120, 9},
-        {272, 64, 49}, {1280, 136, 70}, {256, 520, 67},
+        {272, 64, 49}, {64, 48, 48}, {1280, 136, 70}, {256, 520, 67},
         {256, 32, 5, .layout = ROWS_APART}, {256, 32, 19, .layout = ROWS_APART}, {256, 32, 5, .layout = TRANSPOSED},
         {256, 32, 19, .layout = TRANSPOSED}, {256, 40, 1, .layout = PLANES}, {256, 40, 17, .layout = PLANES},
         {512, 40, 1, 12, 4, 0}, {256, 64, 1, 12, 4, 1}, {256, 32, 3, 12, 4, 0}, {1280, 40, 23, 12, 3, 1}, {256, 72, 150, 4, 2, 0},
         {256, 32, 1, .values = EXTREME}, {1280, 64, 49, .values = EXTREME}, {256, 64, 49, .values = LARGE},
-        {256, 32, 1, .values = FULL}, {256, 32, 7, .values = FULL},
+        {256, 32, 1, .values = FULL}, {256, 32, 7, .values = FULL}, {256, 64, 49, .values = SPARSE},
     };
     for (size_t t = 0; t < COUNT(types); t++) {
         for (struct product *p = products; p < products + COUNT(products); p++) {

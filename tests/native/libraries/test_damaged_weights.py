@@ -1,4 +1,4 @@
-"""One NaN in the weights of a quantized model is an error, whichever kernel meets it."""
+"""One NaN in the weights of a model is an error, whichever kernel meets it."""
 
 import gguf
 import pytest
@@ -32,6 +32,7 @@ def damaged_copies(path, folder):
     ("shape", "kind"),
     [
         *((tiny.decoder, kind) for kind in ("Q8_0", "Q5_1", "Q4_0", "IQ4_NL", "Q4_K_M", "Q2_K")),
+        (tiny.decoder, "F16"),
         (tiny.mixture_of_experts, "Q4_K_M"),
     ],
 )

@@ -13,6 +13,8 @@ TOLERANCE = 1e-5
 # Without VNNI, the inputs for values of 8 bits are scaled by the sums of neighbours. That can cost
 # one bit, and does where all are alike.
 ONE_BIT_LESS = re.compile(r"(q8_0|iq4_nl|iq4_xs) \S+ full")
+# F16 weights are multiplied as integers. Upstream rounds the inputs to F16, which can cost 2**-11.
+F16_TOLERANCE = 2**-12
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +38,9 @@ def test_products_are_right_to_the_rounding_of_a_float(figures, variant):
     has_lanes = "avx2" in VARIANTS[variant]
     may_round = has_lanes and not {"avx_vnni", "avx512_vnni"} & set(VARIANTS[variant])
     for case, error in found:
-        assert error < (1 / 126 if may_round and ONE_BIT_LESS.search(case) else TOLERANCE), case
+        bound = F16_TOLERANCE if has_lanes and " f16 " in case else TOLERANCE
+        assert error < (1 / 126 if may_round and ONE_BIT_LESS.search(case) else bound), case
+    assert "plain f16 256x64x49 sparse, 2 threads" in dict(found)
     assert "plain q8_0 1280x136x70, 2 threads" in dict(found)
     assert "plain q3_K 1280x40x23, 3 of 12 experts, 7 threads" in dict(found)
     if has_lanes:

@@ -6,7 +6,7 @@ import pytest
 
 from support.environments import CHECKOUT, run
 
-# Those of AVX-512, which has the fewest units to divide.
+# Those of quantized weights with AVX-512, which has fewer units to divide than AVX2.
 PANEL_ROWS, STRIP_ROWS, TILE_COLUMNS, TURNS = 32, 16, 6, 4
 THREADS = range(8, 65)
 

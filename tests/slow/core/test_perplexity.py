@@ -16,6 +16,7 @@ from support.tool_runs import run_tool
 
 # The arguments of `llama quantize`. At this model's width, only ffn_down takes blocks of 256.
 KINDS = {kind: ([], kind) for kind in ("Q3_K_M", "Q4_K_M", "Q5_K_M", "IQ4_XS", "Q4_0", "Q8_0")}
+KINDS["F16"] = ([], "F16")
 KINDS["MXFP4"] = (["--tensor-type", "ffn=mxfp4"], "Q8_0")
 # Any other rounding moves the perplexity by chance: by 0.4% with 4 chunks, and half that with 16.
 CHUNKS = 16

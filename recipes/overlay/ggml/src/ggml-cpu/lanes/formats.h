@@ -256,18 +256,20 @@ struct q8_0 : format<offset_bytes<128>, block_q8_0> {
     }
 };
 
-struct f16 : format<floats, ggml_half[floats::K]> {
+struct f16 : format<shorts, ggml_half[shorts::K]> {
     static INLINE void unpack(weights & w, rows & r) {
+        vfloat values[shorts::K];
         UNROLL
-        for (int half = 0; half < 2; half++) {
+        for (int first = 0; first < shorts::K; first += 8) {
             vint four[4];
-            r.words(four, 16 * half);
+            r.words(four, first * sizeof(ggml_half));
             UNROLL
             for (int i = 0; i < 4; i++) {
-                w.w[8 * half + 2 * i] = low_halves(four[i]);
-                w.w[8 * half + 2 * i + 1] = low_halves(VEC(srli_epi32)(four[i], 16));
+                values[first + 2 * i] = low_halves(four[i]);
+                values[first + 2 * i + 1] = low_halves(VEC(srli_epi32)(four[i], 16));
             }
         }
+        shorts::set_values(w, values);
     }
 };
 

@@ -1,4 +1,4 @@
-// Rounds the inputs of a product to bytes.
+// Rounds the inputs of a product to integers.
 
 #pragma once
 
@@ -48,6 +48,25 @@ INLINE int32_t both_halves(__m256i s) {
     return _mm_cvtsi128_si32(_mm_add_epi16(_mm256_castsi256_si128(s), _mm256_extracti128_si256(s, 1)));
 }
 INLINE int32_t pair_sum(int32_t two) { return (int16_t) two + (two >> 16); }
+
+// The length of n values as a vector. Their squares are added to `start`.
+INLINE float length_of(const float * x, int n, float start) {
+    __m256 squares = _mm256_setr_ps(start, 0, 0, 0, 0, 0, 0, 0);
+    for (int i = 0; i < n; i += 8) {
+        squares = _mm256_fmadd_ps(_mm256_loadu_ps(x + i), _mm256_loadu_ps(x + i), squares);
+    }
+    __m128 sum = _mm_add_ps(_mm256_castps256_ps128(squares), _mm256_extractf128_ps(squares, 1));
+    sum = _mm_add_ps(sum, _mm_movehl_ps(sum, sum));
+    return _mm_cvtss_f32(_mm_sqrt_ss(_mm_add_ss(sum, _mm_movehdup_ps(sum))));
+}
+
+// 16 values times `scale`, in 16 bits each.
+INLINE __m256i to_shorts(const float * x, float scale) {
+    const auto rounded = [&](int i) {
+        return _mm256_cvtps_epi32(_mm256_mul_ps(_mm256_loadu_ps(x + i), _mm256_set1_ps(scale)));
+    };
+    return _mm256_permute4x64_epi64(_mm256_packs_epi32(rounded(0), rounded(8)), 0xD8);
+}
 
 INLINE float through_half(float x) { return _cvtsh_ss(_cvtss_sh(x, 0)); }
 

@@ -171,30 +171,59 @@ template <int OFFSET> struct offset_bytes : integer_tile {
     }
 };
 
-// 16 floats.
-struct floats {
-    static constexpr int K = 16, PARTS = 1, COLUMNS = 6, VECTORS = LANES / 4;
+// 64 floats as integers of 16 bits, which multiply twice as fast. Weights and inputs alike are scaled
+// so that the block, as a vector, has the length LENGTH. No value is then larger, and no sum larger than its
+// square. Rounding moves the vector by a third of what rounding it to F16 would.
+struct shorts {
+    static constexpr int K = 64, PARTS = 1, COLUMNS = LANES == 16 ? 4 : 3, VECTORS = 3;
+    static constexpr float LENGTH = INT16_MAX;
+    static constexpr float LEAST_SQUARES = 1e-30f; // starts the sum of squares, so that zeros have a scale too
     struct weights {
-        vfloat w[K];
+        vint q[K / 2];
+        vfloat d;
     };
     struct column {
-        float x[K];
+        int16_t q[K];
+        float d;
     };
 
-    static void pack(column & in, const float * x) { memcpy(in.x, x, sizeof(in.x)); }
+    // A NaN or an infinity stays in d.
+    static INLINE void pack(column & in, const float * x) {
+        const float length = length_of(x, K, LEAST_SQUARES);
+        for (int i = 0; i < K; i += 16) {
+            _mm256_storeu_si256((__m256i *) (in.q + i), to_shorts(x + i, LENGTH / length));
+        }
+        in.d = length / LENGTH;
+    }
+
+    // Each lane has the values of its row.
+    static INLINE void set_values(weights & w, const vfloat (&values)[K]) {
+        vfloat squares[4] = {VEC(set1_ps)(LEAST_SQUARES)};
+        UNROLL
+        for (int i = 0; i < K; i += 4) {
+            UNROLL
+            for (int j = 0; j < 4; j++) {
+                squares[j] = VEC(fmadd_ps)(values[i + j], values[i + j], squares[j]);
+            }
+        }
+        const vfloat sum = VEC(add_ps)(VEC(add_ps)(squares[0], squares[1]), VEC(add_ps)(squares[2], squares[3]));
+        w.d = VEC(mul_ps)(VEC(sqrt_ps)(sum), VEC(set1_ps)(1 / LENGTH));
+        const vfloat scale = VEC(div_ps)(VEC(set1_ps)(1), w.d);
+        const auto rounded = [&](int i) ALWAYS { return VEC(cvtps_epi32)(VEC(mul_ps)(values[i], scale)); };
+        UNROLL
+        for (int i = 0; i < K; i += 2) {
+            w.q[i / 2] = bit_or(bit_and(rounded(i), VEC(set1_epi32)(0xFFFF)), VEC(slli_epi32)(rounded(i + 1), 16));
+        }
+    }
 
     template <int N, int V>
     static INLINE void add(vfloat (&acc)[N][V], const weights * w, const column * const * x, int64_t l) {
+        vint sum[N][V] = {};
         KEEP_LOOP
-        for (int i = 0; i < K; i++) {
-            vfloat rows[V];
-            UNROLL
-            for (int v = 0; v < V; v++) {
-                rows[v] = w[v].w[i];
-                PIN(rows[v]);
-            }
-            EACH_SUM acc[c][v] = VEC(fmadd_ps)(rows[v], VEC(set1_ps)(x[c][l].x[i]), acc[c][v]);
+        for (int i = 0; i < K / 2; i += 8) {
+            dot<8, add_pairs>(sum, [&](int v) { return w[v].q + i; }, [&](int c) { return x[c][l].q + 2 * i; });
         }
+        EACH_SUM acc[c][v] = add_floats(acc[c][v], sum[c][v], w[v].d, x[c][l].d);
     }
 };
 

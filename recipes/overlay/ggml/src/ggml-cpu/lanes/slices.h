@@ -5,8 +5,6 @@
 #include "columns.h"
 #include "products.h"
 
-#include <type_traits>
-
 namespace {
 
 constexpr int SLICE_BYTES = 24 * 1024;
@@ -72,13 +70,6 @@ template <class P> struct slice {
                         const float * out = columns[c].out + u.row + std::min(16 * line, V * LANES - 1);
                         _mm_prefetch((const char *) out, _MM_HINT_T0);
                     }
-                }
-            }
-            if constexpr (std::is_same_v<P, floats>) {
-                // They are four times the size of bytes. Those of the next tile follow these.
-                UNROLL
-                for (int c = 0; c < N; c++) {
-                    _mm_prefetch((const char *) (x[N - 1] + depth + N * l + c), _MM_HINT_T0);
                 }
             }
             add_block<P>(acc, panel[l], x, l);
