@@ -56,8 +56,8 @@ def test_it_names_the_commit_and_every_patch_but_those_of_other_backends(job, tm
     upstream = components(write(job, tmp_path))["llama.cpp"]
     assert upstream["purl"].endswith(f"@{PLAN.matrix.recipes.upstream.commit}")
     patches = sorted((CHECKOUT / "recipes/patches").glob("*.patch"))
-    patches.remove(CHECKOUT / "recipes/patches/0032-sycl-without-gpu.patch")
-    patches.remove(CHECKOUT / "recipes/patches/0081-sycl-dense-inputs.patch")
+    for name in ("0032-sycl-without-gpu", "0081-sycl-dense-inputs", "0082-openvino-exact-weights"):
+        patches.remove(CHECKOUT / f"recipes/patches/{name}.patch")
     assert [p["diff"]["url"] for p in upstream["pedigree"]["patches"]] == [p.name for p in patches]
     values = {entry["value"] for entry in upstream["properties"]}
     assert {f"sha256:{read_patch(patch).sha256}" for patch in patches} <= values
