@@ -157,6 +157,8 @@ int main(int argc, char **argv) {
         {512, 40, 1, 12, 4, 0}, {256, 64, 1, 12, 4, 1}, {256, 32, 3, 12, 4, 0}, {1280, 40, 23, 12, 3, 1}, {256, 72, 150, 4, 2, 0},
         {256, 32, 1, .values = EXTREME}, {1280, 64, 49, .values = EXTREME}, {256, 64, 49, .values = LARGE},
         {256, 32, 1, .values = FULL}, {256, 32, 7, .values = FULL}, {256, 64, 49, .values = SPARSE},
+        // Large enough to be repacked by several threads, in parts of unequal size.
+        {1024, 4112, 1}, {1024, 1392, 3, 3, 3, 0},
     };
     for (size_t t = 0; t < COUNT(types); t++) {
         for (struct product *p = products; p < products + COUNT(products); p++) {

@@ -47,6 +47,7 @@ def test_products_are_right_to_the_rounding_of_a_float(figures, variant):
         assert {
             "repacked q4_K 1280x136x70, 2 threads",
             "repacked mxfp4 256x72x150, 2 of 4 experts, 2 threads",
+            "repacked q4_K 1024x1392x3, 3 of 3 experts, 2 threads",
             "repacked q4_0 256x32x5 strided, 2 threads",
             "repacked q4_K 256x32x19 transposed, 2 threads",
         } <= dict(found).keys()

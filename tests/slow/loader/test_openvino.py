@@ -40,3 +40,15 @@ def test_named_it_gives_the_reference_generations(openvino, smollm2):
 
 def test_the_tools_find_its_runtime(openvino):
     assert "OPENVINO0" in openvino.llama("bench", "--list-devices", env=NAMED).stdout
+
+
+@pytest.mark.parametrize("kind", ["Q4_K_M", "Q4_1"])
+def test_a_quantized_model_computes_as_on_the_cpu(openvino, smollm2, tmp_path, kind):
+    """At this model's width, Q4_K_M holds mostly Q5_0."""
+    openvino.llama("quantize", smollm2, model := tmp_path / "model.gguf", kind)
+    assert "PASS" in openvino.llama("check", model, env=NAMED).stdout.splitlines()[-1]
+
+
+def test_the_check_sees_rounded_zero_points(openvino):
+    failed = openvino.llama("check", env=NAMED | {"GGML_OPENVINO_EXACT_ZERO_POINT": 0}, status=1)
+    assert "its logits are wrong" in failed.stdout
