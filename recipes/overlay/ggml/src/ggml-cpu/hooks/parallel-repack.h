@@ -11,11 +11,11 @@
 #include <thread>
 #include <vector>
 
-using hook_repacker = int (*)(ggml_tensor * tensor, const void * data, size_t size);
+using repacker = int (*)(ggml_tensor * tensor, const void * data, size_t size);
 
 // Like `repack`, which gives 0 if it succeeds. A part whose thread cannot be started is done by the caller.
 // Called from ggml/src/ggml-cpu/repack.cpp
-static inline int hook_repack_in_parts(hook_repacker repack, ggml_tensor * tensor, const void * data, size_t size) {
+static inline int hook_repack_in_parts(repacker repack, ggml_tensor * tensor, const void * data, size_t size) {
     constexpr size_t MOST_THREADS = 8, LEAST_BYTES = 1 << 20;
     constexpr int64_t GROUP = 16; // the most rows that upstream interleaves
     const int64_t rows = ggml_nrows(tensor);
