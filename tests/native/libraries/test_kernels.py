@@ -13,8 +13,9 @@ TOLERANCE = 1e-5
 # Without VNNI, the inputs for values of 8 bits are scaled by the sums of neighbours. That can cost
 # one bit, and does where all are alike.
 ONE_BIT_LESS = re.compile(r"(q8_0|iq4_nl|iq4_xs) \S+ full")
-# F16 weights are multiplied as integers. Upstream rounds the inputs to F16, which can cost 2**-11.
-F16_TOLERANCE = 2**-12
+# From 48 columns on, F16 weights are multiplied as integers. Upstream rounds the inputs to F16,
+# which can cost 2**-11.
+F16_COLUMNS, F16_TOLERANCE = re.compile(r" f16 \d+x\d+x(\d+)"), 2**-12
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +39,8 @@ def test_products_are_right_to_the_rounding_of_a_float(figures, variant):
     has_lanes = "avx2" in VARIANTS[variant]
     may_round = has_lanes and not {"avx_vnni", "avx512_vnni"} & set(VARIANTS[variant])
     for case, error in found:
-        bound = F16_TOLERANCE if has_lanes and " f16 " in case else TOLERANCE
+        f16 = F16_COLUMNS.search(case)
+        bound = F16_TOLERANCE if has_lanes and f16 and int(f16[1]) >= 48 else TOLERANCE
         assert error < (1 / 126 if may_round and ONE_BIT_LESS.search(case) else bound), case
     assert "plain f16 256x64x49 sparse, 2 threads" in dict(found)
     assert "plain q8_0 1280x136x70, 2 threads" in dict(found)
